@@ -1,0 +1,95 @@
+import { UsageError, type Contribution, type Scope } from "tenon/plugin-api";
+import { Commands, Flags, type Args, type Command, type CommandData, type Flag } from "tenon/plugin-api/cli";
+import { nestedAt } from "tenon/plugin-api/kit/records";
+import type { SettingsLayer } from "../kernel/settings/layers.ts";
+import { checkArity, checkFlags, parseArgs, valueOf, type FlagTable, type ParsedArgs } from "./argv.ts";
+import { asksForFrontend } from "./frontends.ts";
+
+export type CommandEntry = Contribution<Command, CommandData>;
+
+interface Reading {
+  readonly table: FlagTable;
+  readonly args: ParsedArgs;
+  readonly command: CommandEntry | undefined;
+  /** The commands whose first word was typed, when none matched in full. */
+  readonly group: readonly CommandEntry[];
+}
+
+/** argv, read against whatever flags and commands have been contributed so far. */
+export class CommandLine implements Args {
+  readonly #argv: readonly string[];
+  readonly #scope: Scope;
+  #cached: { readonly key: readonly unknown[]; readonly reading: Reading } | undefined;
+
+  constructor(argv: readonly string[], scope: Scope) {
+    this.#argv = argv;
+    this.#scope = scope;
+  }
+
+  get reading(): Reading {
+    const key = [this.#scope.list(Flags), this.#scope.list(Commands)];
+    if (!this.#cached?.key.every((entries, index) => entries === key[index])) {
+      this.#cached = { key, reading: this.#read() };
+    }
+    return this.#cached.reading;
+  }
+
+  get positionals(): readonly string[] {
+    const { args, command } = this.reading;
+    return args.positionals.slice(command?.name.split(" ").length ?? 0);
+  }
+
+  get literals(): readonly string[] {
+    return this.reading.args.literals;
+  }
+
+  has(flag: string): boolean {
+    return this.reading.args.has(flag);
+  }
+
+  string(flag: string): string | undefined {
+    return this.reading.args.string(flag);
+  }
+
+  strings(flag: string): readonly string[] {
+    return this.reading.args.strings(flag);
+  }
+
+  /** One layer for each given flag that stands for a setting. */
+  settingsLayers(): SettingsLayer[] {
+    const { args, table } = this.reading;
+    return [...table].flatMap(([name, flag]) => {
+      if (flag.setting === undefined || !args.has(name)) return [];
+      const values = nestedAt(flag.setting.split("."), valueOf(name, flag, args));
+      return [{ source: `--${name}`, origin: "flag" as const, values }];
+    });
+  }
+
+  /** Call once every plugin that can add flags has run. */
+  check(): void {
+    const { args, table, command, group } = this.reading;
+    if (group.length > 0) {
+      throw new UsageError(`There is no command \`tenon ${args.positionals.slice(0, 2).join(" ")}\`.`, {
+        code: "unknown_command",
+        remedy: `Choose from: ${group.map(({ name }) => name).join(", ")}. To send these words as a prompt, add -p.`,
+      });
+    }
+    checkFlags(args, table);
+    if (command) checkArity(command.name, command.data.args ?? "", [...this.positionals, ...this.literals]);
+  }
+
+  #read(): Reading {
+    const table = new Map([...this.#scope.list(Flags)].map(([name, { data }]) => [name, data as Flag]));
+    const args = parseArgs(this.#argv, table);
+    const typed = `${args.positionals.map((word) => word.replaceAll(" ", "\0")).join(" ")} `;
+    const commands = asksForFrontend(this.#scope, args) ? [] : [...this.#scope.list(Commands).values()];
+    const [command] = commands
+      .filter(({ name }) => typed.startsWith(`${name} `))
+      .toSorted((a, b) => b.name.length - a.name.length);
+    if (!command) {
+      return { table, args, command, group: commands.filter(({ name }) => name.startsWith(`${args.positionals[0]} `)) };
+    }
+    const full = new Map([...table, ...Object.entries(command.data.flags ?? {})]);
+    return { table: full, args: parseArgs(this.#argv, full), command, group: [] };
+  }
+}

@@ -1,0 +1,49 @@
+#!/usr/bin/env node
+// Runs the bundle with V8's code cache, which spares each start the parsing and compiling.
+// The cache is only ever a short cut: without it, or with a wrong one, the bundle is compiled as usual.
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Script } from "node:vm";
+import { homeOf } from "../kernel/home.ts";
+import type { Outcome } from "./main.ts";
+
+/** A hash of the bundle, put here by the build. V8 itself checks only the source's length. */
+declare const BUILD_ID: string;
+
+type Bundle = (load: NodeJS.Require, filename: string) => (argv: string[]) => Promise<Outcome>;
+
+const bundleFile = join(__dirname, "main.js");
+const cacheFile = join(homeOf(process.env), "cache", `code-${process.version}-${process.arch}`);
+
+function readCache(): Buffer | undefined {
+  try {
+    const bytes = readFileSync(cacheFile);
+    return bytes.toString("latin1", 0, BUILD_ID.length) === BUILD_ID ? bytes.subarray(BUILD_ID.length) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function writeCache(script: Script): void {
+  try {
+    const temporary = `${cacheFile}.${process.pid}`;
+    mkdirSync(dirname(cacheFile), { recursive: true, mode: 0o700 });
+    writeFileSync(temporary, Buffer.concat([Buffer.from(BUILD_ID), script.createCachedData()]), { mode: 0o600 });
+    renameSync(temporary, cacheFile);
+  } catch {
+    // A read-only home costs speed and nothing else.
+  }
+}
+
+const cachedData = readCache();
+// The build escapes everything outside ASCII.
+const script = new Script(readFileSync(bundleFile, "latin1"), {
+  filename: bundleFile,
+  ...(cachedData && { cachedData }),
+});
+const main = (script.runInThisContext() as Bundle)(require, bundleFile);
+
+void main(process.argv.slice(2)).then(({ exitCode, warm }) => {
+  if (warm && (!cachedData || script.cachedDataRejected)) writeCache(script);
+  process.exit(exitCode);
+});

@@ -1,0 +1,53 @@
+import { Host, Plugins, Schemas, Settings } from "tenon/plugin-api";
+import type { Installation } from "./installation.ts";
+import type { ListedPlugin } from "./plugin-list.ts";
+import { Registry } from "./registry.ts";
+import { assignmentLayer, environmentLayers, type SettingSchemas, type SettingsLayer } from "./settings/layers.ts";
+import { KERNEL_SETTINGS, PluginTimeout } from "./settings/own.ts";
+import { LayeredSettings } from "./settings/store.ts";
+import type { ProjectTrust } from "./trust.ts";
+
+/** What is known before the plugin list is. */
+export interface Foundation {
+  readonly installation: Installation;
+  readonly host: Host;
+  readonly schemas: Schemas;
+  readonly trust: ProjectTrust;
+  readonly hostSettings: SettingSchemas;
+}
+
+export interface Overrides {
+  /** Each is `key=value`. */
+  readonly assignments?: readonly string[];
+  readonly layers?: readonly SettingsLayer[];
+}
+
+/** A registry of these plugins, with the kernel's own services but for the settings. */
+export function assemble(plugins: readonly ListedPlugin[], { host, schemas }: Foundation): Registry {
+  const registry = new Registry(plugins, host);
+  registry.scope.provide(Host, host);
+  registry.scope.provide(Schemas, schemas);
+  registry.scope.provide(Plugins, { all: () => registry.plugins });
+  return registry;
+}
+
+/** Validates the layers against the plugins' schemas, and provides the result. */
+export async function configure(
+  registry: Registry,
+  foundation: Foundation,
+  files: readonly SettingsLayer[],
+  { assignments = [], layers = [] }: Overrides = {},
+): Promise<void> {
+  // Plugins that are off keep their settings valid, but yield to a plugin that took their place.
+  const owners = [...registry.plugins.filter(({ state }) => state === "off"), ...registry.usable()];
+  const schemas = [...owners.map(({ manifest }) => manifest.settings), foundation.hostSettings, KERNEL_SETTINGS];
+  const known: SettingSchemas = Object.assign({}, ...schemas);
+  const settings = await new LayeredSettings({ ...foundation, known }).withLayers([
+    ...files,
+    ...environmentLayers(foundation.host.env, known),
+    ...assignments.map((assignment) => assignmentLayer(assignment, known)),
+    ...layers,
+  ]);
+  registry.timeoutMs = settings.get(PluginTimeout);
+  registry.scope.provide(Settings, settings);
+}

@@ -1,0 +1,42 @@
+import { join } from "node:path";
+import type { Jiti } from "jiti";
+import { ModuleLoaders, TenonError, type Host, type Plugin, type Scope } from "tenon/plugin-api";
+import { isRecord } from "tenon/plugin-api/kit/records";
+import type { Installation } from "./installation.ts";
+import type { LocalPlugin } from "./sources.ts";
+
+export type LoadPlugin = (scope: Scope) => Promise<Plugin>;
+
+/** Checks a module's default export. */
+export function asPlugin(module: unknown): Plugin {
+  const plugin = isRecord(module) ? module["default"] : module;
+  if (typeof plugin === "function") return plugin as Plugin;
+  throw new TenonError("its default export is not a function.", {
+    code: "bad_plugin",
+    remedy: "Write: export default definePlugin((ctx) => { ... });",
+  });
+}
+
+/** Loads plugins from disk. jiti itself is loaded only for the first one that has code to run. */
+export function createModuleLoader(installation: Installation, host: Host): (plugin: LocalPlugin) => LoadPlugin {
+  let jiti: Promise<Jiti> | undefined;
+
+  async function createLoader(): Promise<Jiti> {
+    const { createJiti } = await import("jiti");
+    return createJiti(join(host.home, "loader.js"), {
+      // The running API is handed over, so a plugin anywhere on disk finds it and shares its classes.
+      virtualModules: await installation.loadApi(),
+      fsCache: join(host.home, "cache", "jiti"),
+      moduleCache: false,
+    });
+  }
+
+  return ({ main, manifest }) =>
+    async (scope) => {
+      if (main === undefined) return () => {};
+      if (manifest.loader === undefined) return asPlugin(await (await (jiti ??= createLoader())).import(main));
+      const loader = scope.list(ModuleLoaders).get(manifest.loader);
+      if (!loader) throw new Error(`no plugin contributes the module loader "${manifest.loader}".`);
+      return (await loader.load())(main);
+    };
+}

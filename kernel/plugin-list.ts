@@ -1,0 +1,157 @@
+import { existsSync, realpathSync } from "node:fs";
+import { UsageError, type Host, type Manifest, type Origin } from "tenon/plugin-api";
+import { resolveTyped } from "tenon/plugin-api/kit/paths";
+import { suggest } from "tenon/plugin-api/kit/suggest";
+import type { Builtin } from "./installation.ts";
+import { asPlugin, type LoadPlugin } from "./modules.ts";
+
+export interface ListedPlugin {
+  readonly name: string;
+  readonly source: string;
+  readonly manifest: Manifest;
+  readonly bare: boolean;
+  readonly load: LoadPlugin;
+  origin: Origin;
+  /** Why it is off. */
+  reason: string | undefined;
+}
+
+/** One line of a plugin list: a source to add, or `-` and the plugin to remove. */
+export interface ListEntry {
+  readonly spec: string;
+  /** The directory that a relative path starts from. */
+  readonly base: string;
+  readonly origin: Origin;
+  /** The file or flag that it came from. */
+  readonly from: string;
+}
+
+/** Which built-ins the list starts with. */
+export type Defaults = "all" | "base" | "none";
+
+type ReadSource = (entry: ListEntry) => Promise<Pick<ListedPlugin, "source" | "manifest" | "bare" | "load">>;
+
+const NOT_IN_DEFAULTS = { all: undefined, base: "--no-extensions", none: "--bare" };
+
+export function listBuiltins(builtins: readonly Builtin[], defaults: Defaults): ListedPlugin[] {
+  return builtins.map(({ manifest, load }) => ({
+    name: `builtin:${manifest.id}`,
+    source: `builtin:${manifest.id}`,
+    manifest,
+    bare: false,
+    load: async () => (load ? asPlugin(await load()) : () => {}),
+    origin: "default",
+    reason: defaults === "base" && manifest.base ? undefined : NOT_IN_DEFAULTS[defaults],
+  }));
+}
+
+/** By name, by path, or by a built-in's bare id. */
+export function findPlugin<T extends { name: string; source: string }>(
+  plugins: readonly T[],
+  spec: string,
+  base: string,
+): T | undefined {
+  const path = resolveTyped(spec, base);
+  const source = existsSync(path) ? realpathSync(path) : path;
+  return (
+    plugins.findLast(({ name }) => name === spec) ??
+    plugins.findLast((plugin) => plugin.source === source || plugin.name === `builtin:${spec}`)
+  );
+}
+
+/** Applies the layers of the plugin list in order. Reads manifests, and runs no plugin. */
+export class PluginList {
+  readonly plugins: ListedPlugin[];
+  /** Entries that could not be applied. The rest still were, so the list can be shown and mended. */
+  readonly problems: unknown[] = [];
+  readonly #host: Host;
+  readonly #read: ReadSource;
+
+  constructor(builtins: ListedPlugin[], read: ReadSource, host: Host) {
+    this.plugins = builtins;
+    this.#read = read;
+    this.#host = host;
+  }
+
+  async apply(entries: readonly ListEntry[]): Promise<void> {
+    for (const [index, entry] of entries.entries()) {
+      try {
+        await (entry.spec.startsWith("-") ? this.#remove(entry) : this.#add(entry));
+      } catch (error) {
+        // Disabling a broken plugin must work, although its name cannot be read.
+        if (!entries.slice(index + 1).some((later) => removesPath(later, entry))) this.problems.push(error);
+      }
+    }
+    for (const plugin of this.#on()) this.#applyReplacements(plugin);
+    for (const plugin of this.#on()) this.#pullIn(plugin);
+  }
+
+  #on(): ListedPlugin[] {
+    return this.plugins.filter(({ reason }) => reason === undefined);
+  }
+
+  async #add(entry: ListEntry): Promise<void> {
+    const named = this.plugins.findLast(({ name }) => name === entry.spec);
+    if (!named && entry.spec.startsWith("builtin:")) throw this.#unknown(entry.spec, entry);
+    const found = named ?? (await this.#read(entry));
+    const known = this.plugins.find(({ source }) => source === found.source);
+    if (known) return void Object.assign(known, { origin: entry.origin, reason: undefined });
+
+    const name = found.manifest.id;
+    const twin = this.#on().find((plugin) => plugin.name === name);
+    if (twin) {
+      throw new UsageError(`Two plugins are called "${name}": ${twin.source} and ${found.source}.`, {
+        code: "duplicate_plugin",
+        remedy: `Rename one, or put "-${name}" before the second in the plugin list.`,
+      });
+    }
+    this.plugins.push({ ...found, name, origin: entry.origin, reason: undefined });
+  }
+
+  async #remove(entry: ListEntry): Promise<void> {
+    const spec = entry.spec.slice(1);
+    const plugin = findPlugin(this.plugins, spec, entry.base);
+    if (plugin) return this.#turnOff(plugin, entry.origin, `disabled by ${entry.from}`);
+    // A settings file may rightly disable a plugin that only some projects have.
+    const isTypo = entry.origin === "flag" || spec.startsWith("builtin:");
+    if (isTypo && !existsSync(resolveTyped(spec, entry.base))) throw this.#unknown(spec, entry);
+  }
+
+  #turnOff(plugin: ListedPlugin, origin: Origin, reason: string): void {
+    if (origin === "project" && plugin.manifest.safety && plugin.origin !== "project") {
+      return this.#host.warn(`A project cannot remove the safety plugin ${plugin.name}, so it stays on.`);
+    }
+    Object.assign(plugin, { origin, reason });
+  }
+
+  #applyReplacements({ name, manifest, origin }: ListedPlugin): void {
+    for (const target of manifest.replaces ?? []) {
+      const replaced = this.plugins.filter((other) => other.name === target || other.name === `builtin:${target}`);
+      for (const other of replaced) if (other.name !== name) this.#turnOff(other, origin, `replaced by ${name}`);
+    }
+  }
+
+  /** Turns on the built-ins that a plugin uses, unless someone turned them off by name. */
+  #pullIn({ manifest }: ListedPlugin): void {
+    for (const service of [...(manifest.needs ?? []), ...(manifest.optional ?? [])]) {
+      const providers = this.plugins.filter((plugin) => plugin.manifest.provides?.includes(service));
+      const dormant = providers.find(({ origin }) => origin === "default");
+      if (!dormant || providers.some(({ reason }) => reason === undefined)) continue;
+      dormant.reason = undefined;
+      this.#pullIn(dormant);
+    }
+  }
+
+  #unknown(spec: string, { from }: ListEntry): UsageError {
+    const names = this.plugins.map(({ name }) => name);
+    return new UsageError(`There is no plugin "${spec}" (named by ${from}).`, {
+      code: "plugin_not_found",
+      remedy: suggest(spec, names, "Run `tenon plugin list` to see the plugins."),
+    });
+  }
+}
+
+function removesPath(removal: ListEntry, added: ListEntry): boolean {
+  if (!removal.spec.startsWith("-")) return false;
+  return resolveTyped(removal.spec.slice(1), removal.base) === resolveTyped(added.spec, added.base);
+}

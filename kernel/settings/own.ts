@@ -1,0 +1,27 @@
+import { defineSetting } from "tenon/plugin-api";
+import type { SettingSchemas } from "./layers.ts";
+
+export const PluginTimeout = defineSetting<number>("pluginTimeoutMs");
+
+/** The settings that the kernel itself reads. */
+export const KERNEL_SETTINGS: SettingSchemas = {
+  plugins: {
+    description: "Plugins to add, or with a leading - to remove.",
+    type: "array",
+    items: { type: "string" },
+    append: true,
+  },
+  pluginTimeoutMs: {
+    description: "How long a plugin may take to load.",
+    type: "integer",
+    minimum: 1,
+    maximum: 2_000_000_000,
+    default: 10_000,
+  },
+  defaultProjectTrust: {
+    description: "What applies to a project that you have not trusted. With nobody to ask, ask means never.",
+    enum: ["ask", "always", "never"],
+    default: "ask",
+    userOnly: true,
+  },
+};

@@ -1,0 +1,93 @@
+import { join } from "node:path";
+import {
+  UsageError,
+  type Host,
+  type Schemas,
+  type Setting,
+  type Settings,
+  type SettingsFile,
+  type SettingValues,
+} from "tenon/plugin-api";
+import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
+import { valueAt } from "tenon/plugin-api/kit/records";
+import { nearest } from "tenon/plugin-api/kit/suggest";
+import type { ProjectTrust } from "../trust.ts";
+import { findSettingsFile } from "./files.ts";
+import { defaultOf, leavesOf, merge, type SettingSchemas, type SettingsLayer } from "./layers.ts";
+
+interface Context {
+  readonly known: SettingSchemas;
+  readonly schemas: Schemas;
+  readonly host: Host;
+  readonly trust: ProjectTrust;
+}
+
+/** An unchanging stack of validated layers. */
+export class LayeredSettings implements Settings {
+  readonly #context: Context;
+  readonly #layers: readonly SettingsLayer[];
+  readonly #merged = new Map<string, unknown>();
+
+  constructor(context: Context, layers: readonly SettingsLayer[] = []) {
+    this.#context = context;
+    this.#layers = layers;
+  }
+
+  get<T>({ name }: Setting<T>): T {
+    if (!this.#merged.has(name)) {
+      const schema = this.#context.known[name];
+      const value = this.#layers.reduce((lower, { values }) => merge(lower, values[name], schema), defaultOf(schema));
+      this.#merged.set(name, value);
+    }
+    return this.#merged.get(name) as T;
+  }
+
+  sourceOf(path: string): string {
+    return this.#layers.findLast(({ values }) => valueAt(values, path.split(".")) !== undefined)?.source ?? "default";
+  }
+
+  with(values: SettingValues, source: string): Promise<Settings> {
+    return this.withLayers([{ source, origin: "flag", values }]);
+  }
+
+  async withLayers(layers: readonly SettingsLayer[]): Promise<LayeredSettings> {
+    for (const layer of layers) {
+      for (const key of Object.keys(layer.values)) await this.#check(layer, key);
+    }
+    return new LayeredSettings(this.#context, [...this.#layers, ...layers]);
+  }
+
+  async save(target: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string> {
+    const { host, trust } = this.#context;
+    const directory = target === "user" ? host.home : trust.directory;
+    const stem = target === "local" ? "settings.local" : "settings";
+    const file = findSettingsFile(directory, stem) ?? join(directory, `${stem}.json`);
+    const { editSettings } = await import("./formats.ts");
+    const write = (): Promise<void> =>
+      updateLockedFile(file, (text) => editSettings(file, text, path.split("."), change));
+    await (target === "user" ? write() : trust.preserve(write));
+    return file;
+  }
+
+  async #check({ source, origin, values }: SettingsLayer, key: string): Promise<void> {
+    const { known, schemas, host } = this.#context;
+    const fail = (problem: string, remedy: string): UsageError =>
+      new UsageError(`${source}: ${problem}.`, { code: "bad_setting", remedy });
+
+    const schema = Object.hasOwn(known, key) ? known[key] : undefined;
+    if (!schema) {
+      if (key === "$schema") return;
+      // A file may hold settings for a plugin that this run does not load, but a slip must not pass.
+      const meant = nearest(key, Object.keys(known));
+      if (!meant && origin !== "flag") return host.warn(`${source}: no plugin in this run has a setting "${key}".`);
+      throw fail(`there is no setting "${key}"`, meant ? `Did you mean ${meant}?` : "docs/settings.md lists them.");
+    }
+    const problems = (await schemas.validator(schema))(values[key], key);
+    if (problems.length > 0) throw fail(problems.join("; "), "Correct the value; docs/settings.md describes it.");
+    if (origin !== "project") return;
+    const barred = leavesOf({ [key]: schema }).find(
+      ([keys, leaf]) => leaf.userOnly && valueAt(values, keys) !== undefined,
+    );
+    if (barred) throw fail(`a project cannot set ${barred[0].join(".")}`, `Move it to the settings in ${host.home}.`);
+  }
+}

@@ -1,0 +1,111 @@
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
+import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
+import { ancestors, isInside, projectRoot, resolveTyped } from "tenon/plugin-api/kit/paths";
+import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
+import { pluginEntries, readProjectSettings } from "./settings/files.ts";
+
+/** `empty` has nothing to trust; `changed` was trusted with other content. */
+export type TrustState = "empty" | "trusted" | "untrusted" | "changed";
+
+const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.\.?(?:\/[^"'`\n]*)?)["'`]/g;
+const EXTENSIONS = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json"];
+
+/** A project's `.tenon` directory, and whether the user has accepted what it holds. */
+export class ProjectTrust {
+  readonly directory: string;
+  readonly #store: string;
+  readonly #isHome: boolean;
+
+  constructor(cwd: string, home: string) {
+    const root = projectRoot(cwd);
+    const candidates = ancestors(cwd)
+      .filter((directory) => isInside(root, directory))
+      .map((directory) => join(directory, ".tenon"));
+    this.directory = candidates.find((directory) => existsSync(directory)) ?? join(root, ".tenon");
+    this.#store = join(home, "trust.json");
+    this.#isHome = [home, join(homedir(), ".tenon")].includes(this.directory);
+  }
+
+  async state(): Promise<TrustState> {
+    const hasFiles = existsSync(this.directory) && statSync(this.directory).isDirectory();
+    if (this.#isHome || !hasFiles || readdirSync(this.directory).length === 0) return "empty";
+    const records = existsSync(this.#store) ? parseJsonc(readFileSync(this.#store, "utf8"), this.#store) : {};
+    const accepted = valueAt(records, [this.directory]);
+    if (accepted === undefined) return "untrusted";
+    return accepted === (await this.#fingerprint()) ? "trusted" : "changed";
+  }
+
+  /** The files that trust covers: the directory, listed local plugins, and what they import by path. */
+  async files(): Promise<string[]> {
+    const found = new Set<string>();
+    const listed = (await readProjectSettings(this.directory)).flatMap(pluginEntries);
+    for (const path of [this.directory, ...listed.map(({ spec, base }) => resolveTyped(spec, base))]) {
+      collect(path, found);
+    }
+    return [...found].filter((path) => statSync(path).isFile()).toSorted();
+  }
+
+  async grant(): Promise<void> {
+    await this.#record(await this.#fingerprint());
+  }
+
+  async revoke(): Promise<void> {
+    await this.#record(undefined);
+  }
+
+  /** Runs one of tenon's own changes to the directory, which must neither end trust nor create it. */
+  async preserve<T>(change: () => Promise<T>): Promise<T> {
+    const before = await this.state();
+    const result = await change();
+    if (before === "trusted" || (before === "empty" && !this.#isHome)) await this.grant();
+    return result;
+  }
+
+  async #fingerprint(): Promise<string> {
+    const hash = (await import("node:crypto")).createHash("sha256");
+    for (const file of await this.files()) {
+      const bytes = readFileSync(file);
+      hash.update(`${file}\0${bytes.length}\0`).update(bytes);
+    }
+    return hash.digest("hex");
+  }
+
+  #record(fingerprint: string | undefined): Promise<void> {
+    return updateLockedFile(this.#store, (text) => {
+      const records = parseJsonc(text, this.#store);
+      return `${JSON.stringify({ ...(isRecord(records) && records), [this.directory]: fingerprint }, null, 2)}\n`;
+    });
+  }
+}
+
+function collect(path: string, found: Set<string>): void {
+  if (!existsSync(path)) return;
+  const real = realpathSync(path);
+  if (found.has(real)) return;
+  found.add(real);
+  const stats = statSync(real);
+  if (stats.isDirectory()) {
+    const names = readdirSync(real).filter((name) => name !== "node_modules" && name !== ".git");
+    for (const name of names) collect(join(real, name), found);
+  } else if (stats.isFile()) {
+    for (const reference of referencesOf(real)) collect(reference, found);
+  }
+}
+
+/** The files that a module may import by relative path, or that a manifest names as its `main`. */
+function referencesOf(file: string): string[] {
+  const pattern = /\.[cm]?[jt]sx?$/.test(file)
+    ? RELATIVE_IMPORT
+    : /\/(plugin|package)\.json$/.test(file) && /"main"\s*:\s*"([^"]+)"/g;
+  if (!pattern) return [];
+  return [...readFileSync(file, "utf8").matchAll(pattern)]
+    .map(([, specifier = ""]) => resolve(dirname(file), specifier))
+    .flatMap((target) => {
+      const stems = [target, target.replace(/\.[cm]?jsx?$/, ""), join(target, "index")];
+      return [target, ...stems.flatMap((stem) => EXTENSIONS.map((extension) => `${stem}.${extension}`))];
+    })
+    .filter((path) => existsSync(path) && statSync(path).isFile());
+}

@@ -1,0 +1,95 @@
+import type { TenonError } from "./errors.ts";
+import type { SessionEvent } from "./events.ts";
+import type { AssistantMessage, CustomMessage, InputBlock } from "./messages.ts";
+import type { Conversation, Model, ModelChoice } from "./models.ts";
+import type { Awaitable, Scope, Undo } from "./scope.ts";
+import type { Entry, EntryBody, SessionLog, SessionTarget } from "./sessions.ts";
+import type { SettingValues } from "./settings.ts";
+import { defineGuard, defineNotice, defineService, defineTransform } from "./tokens.ts";
+
+export type Input = string | readonly InputBlock[];
+
+export type Notice = Pick<CustomMessage, "customType" | "content" | "details">;
+
+export interface RunResult {
+  readonly status: "done" | "failed" | "aborted";
+  /** The model's last message in this run. */
+  readonly reply: AssistantMessage | undefined;
+  /** Set when the status is `failed`. */
+  readonly error?: TenonError;
+}
+
+export interface Job {
+  /** Names the work to the user and the model. */
+  readonly label: string;
+  /** Resolves to the notice for the model. */
+  readonly done: Promise<string>;
+}
+
+/** The handle that every frontend drives. A session's scope provides it as a service. */
+export interface Session {
+  readonly scope: Scope;
+  readonly log: Omit<SessionLog, "append" | "close">;
+  readonly model: Model;
+  /** The labels of the background jobs that are running. */
+  readonly jobs: readonly string[];
+
+  /** Resolves when the model and all queued work have stopped. Rejects if a run is under way. */
+  prompt(input: Input): Promise<RunResult>;
+  /** Delivered after the current turn's tool results. Starts a run if there is none. */
+  steer(input: Input): void;
+  /** Delivered when the run would otherwise stop. Starts a run if there is none. */
+  followUp(input: Input): void;
+  /** Adds a notice before the next request. It starts no run. */
+  tell(notice: Notice): void;
+  /** When the job ends, its notice wakes the model. If tenon dies first, the model is told on resume. */
+  watch(job: Job): void;
+  /** Resolves, with the last run's result, when no run or background job is left. */
+  settled(): Promise<RunResult>;
+  /** Stops the run and empties the queues. Resolves when everything is recorded. */
+  abort(): Promise<void>;
+
+  subscribe(listener: (event: SessionEvent) => void): Undo;
+  emit(event: SessionEvent): void;
+  /** Writes to the log. To address the model, use `tell`, which waits for a valid place. */
+  append(body: EntryBody): Entry;
+  /** Aborts the run, ends the session's commands and releases the log. */
+  close(): Promise<void>;
+}
+
+export const Session = defineService<Session>("session");
+
+export interface SessionOptions {
+  /** Defaults to the directory that tenon was started in. */
+  readonly cwd?: string;
+  /** Defaults to a new session. */
+  readonly target?: SessionTarget;
+  /** Defaults to what the command line and the settings say. */
+  readonly model?: ModelChoice;
+  /** Overrides for this session alone, such as its tools. */
+  readonly settings?: SettingValues;
+  /** The scope to inherit from. Defaults to the root. */
+  readonly parent?: Scope;
+  /** Runs first. Use it to override services and to add contributions. */
+  readonly setUp?: (scope: Scope) => Awaitable<void>;
+}
+
+export interface Agent {
+  open(options?: SessionOptions): Promise<Session>;
+}
+
+export const Agent = defineService<Agent>("agent");
+
+/** Fires, and is awaited, before a session is handed to its opener. */
+export const SessionOpened = defineNotice<Session>("session.opened");
+
+export const SessionEvents = defineNotice<SessionEvent>("session.event");
+
+/** Rewrites what the user sent before it is recorded. Empty content drops it. */
+export const UserInput = defineTransform<readonly InputBlock[]>("input");
+
+/** Asked before every request to the model. A refusal ends the run as failed. */
+export const RequestGuard = defineGuard<Conversation>("request.guard");
+
+/** Rewrites one request; the log stays as it is. Changing earlier messages breaks provider caches. */
+export const RequestTransform = defineTransform<Conversation>("request");

@@ -1,0 +1,87 @@
+import type { Readable, Writable } from "node:stream";
+import type { Awaitable, Scope } from "./scope.ts";
+import { definePoint, defineService } from "./tokens.ts";
+
+export interface Flag {
+  /** A `list` is comma-separated and may repeat. */
+  readonly type: "boolean" | "string" | "number" | "list";
+  readonly description: string;
+  /** One to three letters, used after a single dash. */
+  readonly short?: string;
+  /** The value's name in help. */
+  readonly value?: string;
+  /** Without a value, the flag reads as the empty string. */
+  readonly optionalValue?: boolean;
+  /** Collects every value of a string flag. Otherwise the last one wins. */
+  readonly repeat?: boolean;
+  readonly choices?: readonly string[];
+  /** Flags that cannot be given with this one. */
+  readonly conflicts?: readonly string[];
+  /** The dotted path of a setting that the flag overrides. Only for flags in manifests. */
+  readonly setting?: string;
+  /** What a boolean flag writes to its setting, if not `true`. */
+  readonly sets?: unknown;
+}
+
+/** Entries are named without the dashes: `base-url`. */
+export const Flags = definePoint<Flag, Flag>("flags");
+
+/** The parsed command line. Outside the CLI it is empty. */
+export interface Args {
+  /** The words that are neither flags nor the command's name, as typed. */
+  readonly positionals: readonly string[];
+  /** The words after `--`, which are never special. */
+  readonly literals: readonly string[];
+  has(flag: string): boolean;
+  string(flag: string): string | undefined;
+  strings(flag: string): readonly string[];
+}
+
+export const Args = defineService<Args>("args");
+
+/** The real standard streams. Anything else that plugins print goes to stderr. */
+export interface Terminal {
+  readonly stdin: Readable;
+  readonly stdout: Writable;
+  readonly stderr: Writable;
+  /** What a standard stream is connected to, found without opening it. */
+  kindOf(stream: "stdin" | "stdout" | "stderr"): "terminal" | "data" | "nothing";
+  /** Aborts on Ctrl+C, SIGTERM, SIGHUP or a closed stdout. */
+  readonly signal: AbortSignal;
+}
+
+export const Terminal = defineService<Terminal>("terminal");
+
+/** Resolves to the exit code; nothing means 0. */
+export type Run = (scope: Scope) => Awaitable<number | void>;
+
+export interface CommandData {
+  readonly description: string;
+  /** Such as `<source> [name]` or `[...words]`. */
+  readonly args?: string;
+  /** Flags that only this command takes. */
+  readonly flags?: Readonly<Record<string, Flag>>;
+}
+
+export interface Command extends CommandData {
+  readonly run: Run;
+}
+
+/** A name may have several words: `plugin list`. */
+export const Commands = definePoint<Command, CommandData>("commands");
+
+export interface FrontendData {
+  readonly description?: string;
+  /** Flags that select it: `{ "mode": "json" }`, or `{ "print": true }` for a flag's presence. */
+  readonly when?: Readonly<Record<string, string | true>>;
+  /** Decides between frontends that several flags select. The highest wins; the default is 0. */
+  readonly priority?: number;
+  /** Chosen when no flag selects one: `terminal` if stdin and stdout are terminals, otherwise `pipe`. */
+  readonly defaultFor?: "terminal" | "pipe";
+}
+
+export interface Frontend extends FrontendData {
+  readonly run: Run;
+}
+
+export const Frontends = definePoint<Frontend, FrontendData>("frontends");

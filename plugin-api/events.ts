@@ -1,0 +1,75 @@
+// A session's event stream. `--mode json` prints these as they are.
+import type {
+  AssistantMessage,
+  InputBlock,
+  Message,
+  ToolCall,
+  ToolDetails,
+  ToolResultMessage,
+  Usage,
+} from "./messages.ts";
+import type { Entry } from "./sessions.ts";
+
+/** One step of a streaming reply. `contentIndex` is the block's place in the final message. */
+export type ReplyEvent = { readonly contentIndex: number } & (
+  | { readonly type: "text_start" | "thinking_start" }
+  | { readonly type: "text_delta" | "thinking_delta" | "toolcall_delta"; readonly delta: string }
+  | { readonly type: "text_end" | "thinking_end"; readonly content: string }
+  | { readonly type: "toolcall_start"; readonly id: string; readonly toolName: string }
+  | { readonly type: "toolcall_end"; readonly toolCall: ToolCall }
+);
+
+export type ModelEvent =
+  | { readonly type: "message_start" | "message_end"; readonly message: Message }
+  | { readonly type: "message_update"; readonly usage: Usage; readonly assistantMessageEvent: ReplyEvent }
+  | {
+      readonly type: "auto_retry_start";
+      readonly attempt: number;
+      readonly maxAttempts: number;
+      readonly delayMs: number;
+      readonly errorMessage: string;
+    }
+  | {
+      readonly type: "auto_retry_end";
+      readonly success: boolean;
+      readonly attempt: number;
+      readonly finalError?: string;
+    };
+
+interface ToolPayload {
+  readonly content: readonly InputBlock[];
+  readonly details?: ToolDetails;
+}
+
+export type ToolEvent = {
+  readonly toolCallId: string;
+  readonly toolName: string;
+  readonly parentToolCallId?: string;
+} & (
+  | { readonly type: "tool_execution_start"; readonly args: ToolCall["arguments"] }
+  | {
+      readonly type: "tool_execution_update";
+      readonly args: ToolCall["arguments"];
+      readonly partialResult: ToolPayload;
+    }
+  | {
+      readonly type: "tool_execution_end";
+      readonly result: ToolPayload;
+      readonly isError: boolean;
+      readonly durationMs: number;
+    }
+);
+
+export type SessionEvent =
+  | ModelEvent
+  | ToolEvent
+  | { readonly type: "agent_start" | "turn_start" }
+  | {
+      readonly type: "turn_end";
+      readonly message: AssistantMessage;
+      readonly toolResults: readonly ToolResultMessage[];
+    }
+  | { readonly type: "agent_end"; readonly messages: readonly Message[]; readonly willRetry: boolean }
+  | { readonly type: "agent_settled"; readonly aborted: boolean }
+  | { readonly type: "queue_update"; readonly steering: readonly string[]; readonly followUp: readonly string[] }
+  | { readonly type: "entry_appended"; readonly entry: Entry };

@@ -1,0 +1,119 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { Session } from "../agent.ts";
+import { Processes, type Exit, type ProcessSpec } from "../processes.ts";
+import type { Scope } from "../scope.ts";
+import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../tools.ts";
+import { Workspace } from "../workspace.ts";
+import { excerptOf } from "./excerpt.ts";
+import { oneLine } from "./text.ts";
+
+export interface Shell {
+  readonly name: string;
+  readonly description: string;
+  readonly defaultActive: boolean;
+  argv(command: string, scope: Scope): ProcessSpec["argv"];
+}
+
+interface ShellInput {
+  readonly command: string;
+  readonly timeout?: number;
+  readonly background?: boolean;
+}
+
+/** Nobody can answer a pager, an editor or a password prompt. */
+const UNATTENDED = {
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  EDITOR: "true",
+  VISUAL: "true",
+  GIT_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  SSH_ASKPASS_REQUIRE: "never",
+  TERM: "dumb",
+};
+
+export function defineShellTool(shell: Shell): Tool<ShellInput> {
+  const toldOfLostDirectory = new WeakSet<Workspace>();
+
+  /** The first command after the directory vanishes is not run, since it was written for another place. */
+  function directoryFor(workspace: Workspace): string {
+    if (existsSync(workspace.cwd)) return workspace.cwd;
+    if (toldOfLostDirectory.has(workspace)) {
+      mkdirSync(workspace.root, { recursive: true });
+      return workspace.root;
+    }
+    toldOfLostDirectory.add(workspace);
+    throw new Error(
+      `The working directory ${workspace.cwd} no longer exists, so this command was not run. ` +
+        `From now on, commands run in ${workspace.root}.`,
+    );
+  }
+
+  return defineTool({
+    description: shell.description,
+    defaultActive: shell.defaultActive,
+    input: {
+      type: "object",
+      properties: {
+        command: { type: "string", minLength: 1 },
+        timeout: { type: "number", minimum: 0, maximum: 604800, description: "Seconds. No limit by default." },
+        background: { type: "boolean", description: "Return at once. You are told when it ends, so do not poll." },
+      },
+      required: ["command"],
+    },
+    effects: ({ command }) => [{ kind: "run", command, shell: shell.name }],
+    run: (input, context) => runCommand(shell, input, directoryFor(context.scope.use(Workspace)), context),
+  });
+}
+
+async function runCommand(shell: Shell, input: ShellInput, cwd: string, context: ToolContext): Promise<ToolOutput> {
+  const { command, timeout, background } = input;
+  const { scope, outputFile } = context;
+  const session = scope.use(Session);
+  const deadline = timeout ? AbortSignal.timeout(Math.ceil(timeout * 1000)) : undefined;
+  const interrupt = background ? undefined : context.signal;
+  const { pid, exit } = await scope.use(Processes).run({
+    argv: shell.argv(command, scope),
+    cwd,
+    env: {
+      ...UNATTENDED,
+      PWD: cwd,
+      TENON_SESSION_ID: session.log.id,
+      TENON_PROVIDER: session.model.provider,
+      TENON_MODEL: session.model.id,
+    },
+    owner: scope,
+    signal: deadline && interrupt ? AbortSignal.any([deadline, interrupt]) : (deadline ?? interrupt),
+    outputFile,
+    onOutput: background ? undefined : context.update,
+  });
+
+  const finished = exit.then((status): ToolOutput => {
+    const problem = deadline?.aborted
+      ? `Timed out after ${timeout} s.`
+      : interrupt?.aborted
+        ? "Interrupted before it finished."
+        : failureOf(status);
+    const output = excerptOf(outputFile).trimEnd() || "(no output)";
+    return {
+      text: problem ? `${output}\n${problem}` : output,
+      isError: problem !== undefined,
+      details: { exitCode: status.code },
+    };
+  });
+  if (!background) return finished;
+
+  const label = `\`${oneLine(command, 80)}\` (process group ${pid}, output in ${outputFile})`;
+  session.watch({
+    label,
+    done: finished.then(
+      ({ text, isError }) => `The background job ${label} ${isError ? "failed" : "succeeded"}:\n${text}`,
+    ),
+  });
+  return { text: `Started ${label}. You will be told when it ends.`, details: { pid } };
+}
+
+function failureOf({ code, signal }: Exit): string | undefined {
+  if (signal) return `Killed by ${signal}.`;
+  return code === 0 ? undefined : `Exit code ${code}.`;
+}

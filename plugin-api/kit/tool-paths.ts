@@ -1,0 +1,30 @@
+import { Session } from "../agent.ts";
+import { Files, type FileInfo } from "../files.ts";
+import type { Scope } from "../scope.ts";
+import { Workspace } from "../workspace.ts";
+
+/** The real path that a tool's argument means in a session. */
+export function realPathOf(scope: Scope, path: string): Promise<string> {
+  return scope.use(Files).resolve(path, scope.use(Workspace).cwd);
+}
+
+/** Like `realPathOf`, for a path that must be a file or directory that exists. */
+export async function existingPath(scope: Scope, typed: string): Promise<FileInfo & { readonly path: string }> {
+  const path = await realPathOf(scope, typed);
+  const info = await scope.use(Files).stat(path);
+  if (!info) throw new Error(`${typed} does not exist (looked for ${path}).`);
+  if (info.kind !== "other") return { ...info, path };
+  throw new Error(`${typed} is a pipe, socket or device, and reading it could block. Use bash with a timeout.`);
+}
+
+/** Throws if the model saw this file earlier in the session and it has changed since. */
+export function assertUnchanged(scope: Scope, path: string, version: string): void {
+  const { entries } = scope.use(Session).log;
+  for (let index = entries.length - 1; index >= 0; index--) {
+    const entry = entries[index];
+    const file = entry?.type === "message" && entry.message.role === "toolResult" && entry.message.details?.file;
+    if (!file || file.path !== path) continue;
+    if (file.version === version) return;
+    throw new Error(`${path} has changed since you last saw it, so nothing was written. Read it again first.`);
+  }
+}

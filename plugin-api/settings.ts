@@ -1,0 +1,22 @@
+import { defineService, type Setting } from "./tokens.ts";
+
+export type SettingValues = Readonly<Record<string, unknown>>;
+
+/** `local` is the project's personal, uncommitted file. */
+export type SettingsFile = "user" | "project" | "local";
+
+export interface Settings {
+  /** The validated value, with defaults filled in. */
+  get<T>(setting: Setting<T>): T;
+  /** The file, variable or flag that set a dotted path such as `retry.maxRetries`, or `default`. */
+  sourceOf(path: string): string;
+  /** These settings with `values` on top, for a scope to provide. Rejects if they are invalid. */
+  with(values: SettingValues, source: string): Promise<Settings>;
+  /**
+   * Changes one dotted path in a file, under a lock and atomically, keeping its comments. `change`
+   * gets what the file holds now. The running settings do not change. Resolves to the file's path.
+   */
+  save(file: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string>;
+}
+
+export const Settings = defineService<Settings>("settings");

@@ -1,0 +1,109 @@
+import type { FromSchema, JSONSchema } from "json-schema-to-ts";
+import type { ImageBlock, ToolCall, ToolDeclaration, ToolDetails, ToolResultMessage } from "./messages.ts";
+import type { JsonSchema } from "./schemas.ts";
+import type { Awaitable, Scope } from "./scope.ts";
+import { defineGuard, definePoint, defineService, defineTransform } from "./tokens.ts";
+
+/** What a call will do. A directory's path covers everything under it. */
+export type Effect =
+  | { readonly kind: "read" | "write"; readonly path: string }
+  | { readonly kind: "run"; readonly command: string; readonly shell: string }
+  | { readonly kind: "net"; readonly host: string }
+  | { readonly kind: "unknown" };
+
+export interface ToolOutput {
+  /** Past 50 KB or 2,000 lines, the executor keeps both ends and saves the whole to a file. */
+  readonly text: string;
+  readonly images?: readonly ImageBlock[];
+  readonly isError?: boolean;
+  readonly details?: ToolDetails;
+}
+
+export interface ToolContext {
+  /** The session's scope. Take services from here, since a session may override them. */
+  readonly scope: Scope;
+  readonly signal: AbortSignal;
+  readonly callId: string;
+  /**
+   * A file for the call's progress. After a crash, the model is shown what it holds. It is removed
+   * once the result is recorded, unless the result's text names it.
+   */
+  readonly outputFile: string;
+  /** Shows the output so far to frontends. */
+  readonly update: (text: string) => void;
+}
+
+export interface ToolData {
+  readonly description: string;
+  /** A JSON Schema whose root is an object. */
+  readonly input: JsonSchema;
+  /** With `false`, the tool is offered only when `--tools` or `defaultTools` asks for it. */
+  readonly defaultActive?: boolean;
+}
+
+export interface Tool<Input = never> extends ToolData {
+  /** Reshapes arguments that models are known to send in another form. Runs before validation. */
+  prepare?(raw: ToolCall["arguments"]): ToolCall["arguments"];
+  /** Paths may be relative. Without this, the effects are unknown and the call needs approval. */
+  effects?(input: Input, scope: Scope): readonly Effect[];
+  /** Gets only input that fits the schema. A throw becomes an error result. */
+  run(input: Input, context: ToolContext): Awaitable<ToolOutput>;
+}
+
+export const Tools = definePoint<Tool, ToolData>("tools");
+
+/** Types a tool's input from its schema. */
+export function defineTool<const Schema extends JSONSchema & JsonSchema, Input = FromSchema<Schema>>(
+  tool: Tool<NoInfer<Input>> & { readonly input: Schema },
+): Tool<Input> {
+  return tool;
+}
+
+export interface ExecuteOptions {
+  readonly scope: Scope;
+  readonly signal: AbortSignal;
+  /** The tool call that these are made for. Their results go to the caller, not into the conversation. */
+  readonly parentCallId?: string;
+}
+
+/** The one way to run a tool: validate, transform, guard, journal, run, bound the output. */
+export interface Executor {
+  /** The tools that the scope's settings select. */
+  declarations(scope: Scope): Promise<readonly ToolDeclaration[]>;
+  /**
+   * Calls whose effects do not overlap run in parallel. Each result is recorded as soon as it exists,
+   * and they are returned in call order. Rejects only if the log or a guard's plugin is out of order.
+   */
+  execute(calls: readonly ToolCall[], options: ExecuteOptions): Promise<ToolResultMessage[]>;
+  /** Records a result for each call that an earlier run left without one. Runs nothing. */
+  recover(calls: readonly ToolCall[], scope: Scope): ToolResultMessage[];
+}
+
+export const Executor = defineService<Executor>("executor");
+
+export interface PendingCall {
+  readonly id: string;
+  readonly name: string;
+  readonly input: ToolCall["arguments"];
+}
+
+export interface VettedCall extends PendingCall {
+  /** Paths are real paths here: absolute, with links resolved. */
+  readonly effects: readonly Effect[];
+  readonly signal: AbortSignal;
+}
+
+/** May change a call's input, which is then validated again. */
+export const ToolInput = defineTransform<PendingCall>("tool.input");
+
+/** Asked just before a call runs, with its final input. */
+export const ToolGuard = defineGuard<VettedCall>("tool.guard");
+
+/** May change the output of any call, those that failed or were refused included. */
+export const ToolResult = defineTransform<{ readonly call: VettedCall; readonly output: ToolOutput }>("tool.result");
+
+/**
+ * Provided by the plugin whose `ToolGuard` listener enforces permissions. Without it, the executor
+ * runs only reads inside the workspace, unless `--yolo` is given.
+ */
+export const Permissions = defineService<object>("permissions");

@@ -1,0 +1,41 @@
+import { resolve } from "node:path";
+import { definePlugin, Host, Settings, type ChildScope } from "tenon/plugin-api";
+import { Agent, Session, SessionOpened, type SessionOptions } from "tenon/plugin-api/agent";
+import { projectRoot, workingDirectory } from "tenon/plugin-api/kit/paths";
+import { Models } from "tenon/plugin-api/models";
+import { Sessions } from "tenon/plugin-api/sessions";
+import { Workspace } from "tenon/plugin-api/workspace";
+import { AgentSession } from "./session.ts";
+
+export default definePlugin((ctx) => {
+  ctx.provide(Agent, {
+    async open(options = {}) {
+      const scope = (options.parent ?? ctx).child();
+      try {
+        return await openSession(scope, options);
+      } catch (error) {
+        await scope.dispose();
+        throw error;
+      }
+    },
+  });
+});
+
+async function openSession(scope: ChildScope, options: SessionOptions): Promise<Session> {
+  const cwd = workingDirectory(resolve(scope.use(Host).cwd, options.cwd ?? "."));
+  const workspace = { cwd, root: projectRoot(cwd) };
+  scope.provide(Workspace, workspace);
+  if (options.settings) scope.provide(Settings, await scope.use(Settings).with(options.settings, "session options"));
+  await options.setUp?.(scope);
+
+  const log = await scope.use(Sessions).open(options.target ?? { kind: "new" }, workspace);
+  scope.onDispose(() => log.close());
+  const previous = log.entries.findLast((entry) => entry.type === "model_change");
+  const model = await scope.use(Models).select(scope, { choice: options.model, previous });
+
+  const session = new AgentSession(scope, log, model);
+  scope.provide(Session, session);
+  scope.onDispose(() => session.stop());
+  await scope.notify(SessionOpened, session);
+  return session;
+}

@@ -1,0 +1,146 @@
+import { setMaxListeners } from "node:events";
+import { Host, messageOf, Settings, TenonError, type ChildScope, type Undo } from "tenon/plugin-api";
+import { SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
+import type { SessionEvent } from "tenon/plugin-api/events";
+import type { Model } from "tenon/plugin-api/models";
+import type { Entry, EntryBody, SessionLog } from "tenon/plugin-api/sessions";
+import { Inbox, type Queue } from "./inbox.ts";
+import { lostJobs, trackJob } from "./jobs.ts";
+import { Run } from "./run.ts";
+import { Transcript } from "./transcript.ts";
+
+export class AgentSession implements Session {
+  readonly scope: ChildScope;
+  readonly log: SessionLog;
+  readonly model: Model;
+  readonly #transcript = new Transcript();
+  readonly #inbox: Inbox;
+  readonly #listeners = new Set<(event: SessionEvent) => void>();
+  readonly #jobs = new Map<Job, Promise<void>>();
+  #current: { readonly controller: AbortController; readonly result: Promise<RunResult> } | undefined;
+  #last: RunResult = { status: "done", reply: undefined };
+  #closed = false;
+
+  constructor(scope: ChildScope, log: SessionLog, model: Model) {
+    this.scope = scope;
+    this.log = log;
+    this.model = model;
+    this.#inbox = new Inbox(scope.use(Settings), (event) => this.emit(event));
+    for (const entry of log.entries) if (entry.type === "message") this.#transcript.add(entry.message);
+    for (const notice of lostJobs(log.entries)) this.tell(notice);
+  }
+
+  get jobs(): readonly string[] {
+    return [...this.#jobs.keys()].map(({ label }) => label);
+  }
+
+  async prompt(input: Input): Promise<RunResult> {
+    if (this.#current) {
+      throw new TenonError("This session is already running.", {
+        code: "session_busy",
+        remedy: "Use steer or followUp.",
+      });
+    }
+    return this.#submit("prompt", input);
+  }
+
+  steer(input: Input): void {
+    void this.#submit("steering", input);
+  }
+
+  followUp(input: Input): void {
+    void this.#submit("followUp", input);
+  }
+
+  tell(notice: Notice): void {
+    this.#inbox.addNotice(notice, false);
+  }
+
+  watch(job: Job): void {
+    const { entry, notice } = trackJob(job);
+    this.append(entry);
+    const delivered = notice.then((ended) => {
+      this.#jobs.delete(job);
+      this.#inbox.addNotice(ended, true);
+      if (!this.#closed) void this.#run();
+    });
+    this.#jobs.set(job, delivered);
+  }
+
+  async settled(): Promise<RunResult> {
+    while (this.#current || this.#jobs.size > 0) await (this.#current?.result ?? Promise.race(this.#jobs.values()));
+    return this.#last;
+  }
+
+  async abort(): Promise<void> {
+    this.#inbox.clear();
+    this.#current?.controller.abort();
+    await this.#current?.result;
+  }
+
+  subscribe(listener: (event: SessionEvent) => void): Undo {
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  emit(event: SessionEvent): void {
+    for (const listener of this.#listeners) {
+      try {
+        listener(event);
+      } catch (error) {
+        this.scope.use(Host).warn(`A listener failed on ${event.type}: ${messageOf(error)}`, error);
+      }
+    }
+    void this.scope.notify(SessionEvents, event);
+  }
+
+  append(body: EntryBody): Entry {
+    const entry = this.log.append(body);
+    if (body.type === "message") this.#transcript.add(body.message);
+    // Messages and tool calls have events of their own.
+    else if (body.type !== "tool_start") this.emit({ type: "entry_appended", entry });
+    return entry;
+  }
+
+  /** Ends the run and takes no more work. The scope's own end calls this too. */
+  async stop(): Promise<void> {
+    this.#closed = true;
+    await this.abort();
+  }
+
+  async close(): Promise<void> {
+    await this.stop();
+    await this.scope.dispose();
+  }
+
+  #submit(queue: Queue, input: Input): Promise<RunResult> {
+    if (this.#closed) throw new TenonError("This session is closed.", { code: "session_closed" });
+    this.#inbox.addInput(queue, input);
+    return this.#run();
+  }
+
+  /** The run that is under way, or a new one. */
+  #run(): Promise<RunResult> {
+    if (this.#current) return this.#current.result;
+    const controller = new AbortController();
+    // Every call of a turn may listen.
+    setMaxListeners(0, controller.signal);
+    // Deferred, so that listeners to the first event already find the session running.
+    const result = Promise.resolve().then(() => this.#playAll(controller.signal));
+    this.#current = { controller, result };
+    return result;
+  }
+
+  async #playAll(signal: AbortSignal): Promise<RunResult> {
+    const context = { session: this, transcript: this.#transcript, inbox: this.#inbox, signal };
+    let result: RunResult;
+    do result = await new Run(context).play();
+    while (result.status === "done" && this.#inbox.hasWork && !signal.aborted);
+    this.#last = result;
+    this.#current = undefined;
+    this.emit({ type: "agent_settled", aborted: result.status === "aborted" });
+    // Whatever is queued after an abort came in later, and is a new request.
+    if (signal.aborted && this.#inbox.hasWork && !this.#closed) void this.#run();
+    return result;
+  }
+}

@@ -1,0 +1,91 @@
+import type {
+  AssistantMessage,
+  Message,
+  ModelMessage,
+  SystemMessage,
+  ToolCall,
+  ToolDeclaration,
+  ToolResultMessage,
+  UserMessage,
+} from "tenon/plugin-api/messages";
+import type { Conversation } from "tenon/plugin-api/models";
+
+const asUser = (text: string, timestamp: number): UserMessage => ({
+  role: "user",
+  content: [{ type: "text", text }],
+  timestamp,
+});
+
+export const callsOf = ({ content }: AssistantMessage): ToolCall[] =>
+  content.filter((block) => block.type === "toolCall");
+
+/** What the model sees: a pure function of the logged messages, kept up to date one message at a time. */
+export class Transcript {
+  readonly sections = new Map<string, string>();
+  readonly callIds = new Set<string>();
+  #system = "";
+  #tools: readonly ToolDeclaration[] = [];
+  readonly #messages: ModelMessage[] = [];
+  /** The last reply's calls, in call order. Results are logged as they finish, which may be another order. */
+  readonly #open = new Map<string, { call: ToolCall; result?: ToolResultMessage }>();
+  /** Nothing may come between a call and its result, so these wait. */
+  readonly #held: Message[] = [];
+
+  get conversation(): Conversation {
+    return { system: this.#system, tools: this.#tools, messages: this.#messages };
+  }
+
+  get unanswered(): ToolCall[] {
+    return [...this.#open.values()].filter(({ result }) => !result).map(({ call }) => call);
+  }
+
+  add(message: Message): void {
+    if (message.role === "toolResult") this.#addResult(message);
+    else if (this.#open.size > 0) this.#held.push(message);
+    else if (message.role === "assistant") this.#addReply(message);
+    else if (message.role === "system") this.#addChange(message);
+    else this.#messages.push(message.role === "user" ? message : asUser(message.content, message.timestamp));
+  }
+
+  /** Of an aborted reply only the text is kept, and of a failed one nothing. */
+  #addReply(message: AssistantMessage): void {
+    if (message.stopReason === "error") return;
+    const reply =
+      message.stopReason === "aborted"
+        ? { ...message, content: message.content.filter((block) => block.type === "text") }
+        : message;
+    if (!reply.content.some((block) => block.type === "toolCall" || (block.type === "text" && block.text.trim())))
+      return;
+    this.#messages.push(reply);
+    for (const call of callsOf(reply)) {
+      this.#open.set(call.id, { call });
+      this.callIds.add(call.id);
+    }
+  }
+
+  #addResult(message: ToolResultMessage): void {
+    const slot = this.#open.get(message.toolCallId);
+    if (!slot || slot.result) return;
+    slot.result = message;
+    if (this.unanswered.length > 0) return;
+    for (const { result } of this.#open.values()) if (result) this.#messages.push(result);
+    this.#open.clear();
+    for (const held of this.#held.splice(0)) this.add(held);
+  }
+
+  #addChange({ sections = {}, toolsAdded = [], toolsRemoved = [], inline, timestamp }: SystemMessage): void {
+    for (const [name, text] of Object.entries(sections)) {
+      if (text === null) this.sections.delete(name);
+      else this.sections.set(name, text);
+    }
+    if (inline) {
+      const updates = Object.entries(sections).map(([name, text]) => `Its "${name}" section is now:\n${text}`);
+      const note = `<system-update>\nThe system prompt has changed.\n${updates.join("\n\n")}\n</system-update>`;
+      this.#messages.push(asUser(note, timestamp));
+      return;
+    }
+    const gone = new Set([...toolsRemoved, ...toolsAdded.map(({ name }) => name)]);
+    this.#tools = [...this.#tools.filter(({ name }) => !gone.has(name)), ...toolsAdded];
+    this.#system = [...this.sections.values()].join("\n\n");
+  }
+}

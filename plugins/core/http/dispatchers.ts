@@ -1,0 +1,84 @@
+import { existsSync, readFileSync } from "node:fs";
+import { defineSetting, messageOf, UsageError, type Host, type Settings } from "tenon/plugin-api";
+import { isLoopback } from "tenon/plugin-api/kit/hosts";
+import { resolveTyped } from "tenon/plugin-api/kit/paths";
+import type { Dispatcher } from "undici";
+import Agent from "undici/lib/dispatcher/agent.js";
+
+const ProxyUrl = defineSetting<string | undefined>("httpProxy");
+const CaFile = defineSetting<string | undefined>("httpCaFile");
+
+/** A local model may be silent for many minutes, so undici's five-minute limits are off. */
+const TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0, keepAliveTimeout: 30_000 };
+
+/** The connection pools: direct or through the proxy, each made when it is first needed. */
+export class Dispatchers {
+  readonly #host: Host;
+  readonly #settings: Settings;
+  readonly #made = new Map<string, Promise<Dispatcher>>();
+
+  constructor(host: Host, settings: Settings) {
+    this.#host = host;
+    this.#settings = settings;
+  }
+
+  for(url: URL): Promise<Dispatcher> {
+    const proxy = this.proxyFor(url);
+    const key = `${url.protocol} ${proxy}`;
+    const dispatcher = this.#made.get(key) ?? this.#create(url.protocol, proxy);
+    this.#made.set(key, dispatcher);
+    return dispatcher;
+  }
+
+  /** `NO_PROXY` may still exempt the host. */
+  proxyFor({ protocol, hostname }: URL): string | undefined {
+    if (isLoopback(hostname)) return undefined;
+    const names = [...(protocol === "https:" ? ["https_proxy"] : []), "http_proxy", "all_proxy"];
+    const proxy = this.#settings.get(ProxyUrl) ?? names.map((name) => this.#variable(name)).find(Boolean);
+    return proxy ? (proxy.includes("://") ? proxy : `http://${proxy}`) : undefined;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#made.values()].map(async (dispatcher) => (await dispatcher).destroy()));
+  }
+
+  #variable(name: string): string | undefined {
+    return this.#host.env[name] || this.#host.env[name.toUpperCase()];
+  }
+
+  async #create(protocol: string, proxy: string | undefined): Promise<Dispatcher> {
+    const tls = protocol === "https:" || proxy?.startsWith("https:") ? await this.#trustedAuthorities() : {};
+    if (proxy === undefined) return new Agent({ ...TIMEOUTS, connect: tls });
+    const { default: EnvHttpProxyAgent } = await import("undici/lib/dispatcher/env-http-proxy-agent.js");
+    const routes = { httpProxy: proxy, httpsProxy: proxy, noProxy: this.#variable("no_proxy") ?? "" };
+    try {
+      // Many proxies tunnel only to port 443, so plain HTTP is forwarded instead.
+      return new EnvHttpProxyAgent({ ...TIMEOUTS, ...routes, proxyTunnel: false, connect: tls, proxyTls: tls });
+    } catch (error) {
+      throw new UsageError(`The proxy's URL cannot be used: ${messageOf(error)}`, {
+        code: "bad_proxy",
+        remedy: "Check HTTPS_PROXY, HTTP_PROXY and the httpProxy setting. The form is http://user:password@host:port.",
+      });
+    }
+  }
+
+  /** Naming any authority replaces Node's own list, and what NODE_EXTRA_CA_CERTS adds, so both are put back. */
+  async #trustedAuthorities(): Promise<{ ca?: string[] }> {
+    const { env, home } = this.#host;
+    const setting = this.#settings.get(CaFile);
+    const configured = setting === undefined ? undefined : resolveTyped(setting, home);
+    if (configured !== undefined && !existsSync(configured)) {
+      throw new UsageError(`httpCaFile names ${configured}, which does not exist.`, {
+        code: "bad_setting",
+        remedy: "Correct the path.",
+      });
+    }
+    if (configured === undefined && (!env["SSL_CERT_FILE"] || env["SSL_CERT_FILE"] === env["NODE_EXTRA_CA_CERTS"]))
+      return {};
+    const files = [configured, env["SSL_CERT_FILE"], env["NODE_EXTRA_CA_CERTS"]].flatMap((file) =>
+      file && existsSync(file) ? [file] : [],
+    );
+    const { rootCertificates } = await import("node:tls");
+    return { ca: [...rootCertificates, ...files.map((file) => readFileSync(file, "utf8"))] };
+  }
+}

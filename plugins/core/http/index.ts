@@ -1,0 +1,35 @@
+import { definePlugin, defineSetting, Host, Settings } from "tenon/plugin-api";
+import { Http } from "tenon/plugin-api/http";
+import { Dispatchers } from "./dispatchers.ts";
+import { Exchange } from "./exchange.ts";
+import { explainFailure } from "./failures.ts";
+
+const UserAgent = defineSetting<string | undefined>("httpUserAgent");
+
+export default definePlugin((ctx) => {
+  const [host, settings] = [ctx.use(Host), ctx.use(Settings)];
+  const dispatchers = new Dispatchers(host, settings);
+  const userAgent = settings.get(UserAgent) ?? `tenon/${host.version}`;
+  const answered = new Set<string>();
+  ctx.onDispose(() => dispatchers.close());
+
+  ctx.provide(Http, {
+    async request({ url: given, method = "GET", headers, body, signal }) {
+      const url = typeof given === "string" ? new URL(given) : given;
+      const dispatcher = await dispatchers.for(url);
+      signal?.throwIfAborted();
+      const exchange = new Exchange(signal, (error) =>
+        explainFailure(error, {
+          url,
+          viaProxy: dispatchers.proxyFor(url) !== undefined,
+          answeredBefore: answered.has(url.origin),
+        }),
+      );
+      const target = { origin: url.origin, path: url.pathname + url.search };
+      dispatcher.dispatch({ ...target, method, headers: { "user-agent": userAgent, ...headers }, body }, exchange);
+      const response = await exchange.response;
+      answered.add(url.origin);
+      return response;
+    },
+  });
+});

@@ -1,0 +1,11 @@
+import { definePlugin, Host } from "tenon/plugin-api";
+import { Processes } from "tenon/plugin-api/processes";
+import { Launcher } from "./launcher.ts";
+
+export default definePlugin((ctx) => {
+  // Being activated is no reason to start the watcher.
+  let launcher: Launcher | undefined;
+  const get = (): Launcher => (launcher ??= new Launcher(ctx.use(Host).env));
+  ctx.onDispose(() => launcher?.close());
+  ctx.provide(Processes, { run: async (spec) => get().run(spec), spawn: async (spec) => get().spawn(spec) });
+});

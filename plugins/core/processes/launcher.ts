@@ -1,0 +1,99 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { codeOf, messageOf, TenonError, type Environment, type Scope } from "tenon/plugin-api";
+import type { Exit, LoggedSpec, Piped, Processes, ProcessSpec, Running } from "tenon/plugin-api/processes";
+import { OutputFile } from "./output-file.ts";
+import { Pipes } from "./pipes.ts";
+import { Reaper } from "./reaper.ts";
+
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOENT: "it is not installed, or not on the PATH",
+  E2BIG: "the command is too long. Put it in a file and run that",
+};
+
+/** Starts each process in a session of its own, where it has no terminal and its group can be signalled. */
+export class Launcher implements Processes {
+  readonly #env: Environment;
+  readonly #reaper: Reaper;
+  readonly #pipes: Pipes;
+  readonly #owners = new WeakMap<Scope, string>();
+  #counter = 0;
+
+  constructor(env: Environment) {
+    // Reading process.env is slow, so it is copied once.
+    this.#env = { ...env };
+    this.#reaper = new Reaper(env);
+    this.#pipes = new Pipes(this.#reaper.scratch, this.#reaper.helperEnv);
+  }
+
+  async run(spec: LoggedSpec): Promise<Running> {
+    const file = new OutputFile(spec.outputFile, spec.onOutput);
+    const pipe = this.#pipes.open((chunk) => file.write(chunk));
+    const finish = (): void => {
+      pipe.finish();
+      try {
+        file.close();
+      } catch (cause) {
+        throw new TenonError(`The command ran, but its output could not be saved: ${messageOf(cause)}`, {
+          code: "storage_failed",
+          cause,
+        });
+      }
+    };
+    try {
+      const { pid, exit } = await this.#start(spec, ["ignore", pipe.writeEnd, pipe.writeEnd]);
+      return { pid, exit: exit.finally(finish) };
+    } catch (error) {
+      finish();
+      throw error;
+    }
+  }
+
+  async spawn(spec: ProcessSpec): Promise<Piped> {
+    const { pid, exit, child } = await this.#start(spec, ["pipe", "pipe", "pipe"]);
+    const { stdin, stdout, stderr } = child as Pick<Piped, "stdin" | "stdout" | "stderr">;
+    // A process that exits without reading is no fault of the writer's.
+    return { pid, exit, stdin: stdin.on("error", () => {}), stdout, stderr };
+  }
+
+  close(): void {
+    this.#reaper.close();
+  }
+
+  async #start(spec: ProcessSpec, stdio: ("pipe" | "ignore" | number)[]): Promise<Running & { child: ChildProcess }> {
+    const { argv, cwd, owner, signal } = spec;
+    signal?.throwIfAborted();
+    const tag = `${this.#tagOf(owner)}${this.#counter++}.`;
+    const env = { ...this.#env, ...spec.env, [this.#reaper.variable]: tag };
+    try {
+      const child = spawn(argv[0], argv.slice(1), { cwd, env, stdio, detached: true });
+      if (child.pid === undefined) throw (await once(child, "error"))[0];
+      this.#reaper.add(child.pid, tag);
+      return { pid: child.pid, exit: this.#exitOf(child, tag, signal), child };
+    } catch (cause) {
+      const why = CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause);
+      throw new TenonError(`Cannot start ${argv[0]} in ${cwd}: ${why}.`, { code: "spawn_failed", cause });
+    }
+  }
+
+  #exitOf(child: ChildProcess, tag: string, signal: AbortSignal | undefined): Promise<Exit> {
+    const stop = (): void => void this.#reaper.end(tag);
+    signal?.addEventListener("abort", stop);
+    return new Promise((resolve) => {
+      child.once("exit", (code, killedBy) => {
+        signal?.removeEventListener("abort", stop);
+        this.#reaper.prune();
+        resolve({ code, signal: killedBy });
+      });
+    });
+  }
+
+  #tagOf(owner: Scope): string {
+    const known = this.#owners.get(owner);
+    if (known !== undefined) return known;
+    const tag = `${this.#counter++}.`;
+    owner.onDispose(() => this.#reaper.end(tag));
+    this.#owners.set(owner, tag);
+    return tag;
+  }
+}

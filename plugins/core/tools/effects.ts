@@ -1,0 +1,45 @@
+import { defineSetting, Settings, type Refusal, type Scope } from "tenon/plugin-api";
+import { Files } from "tenon/plugin-api/files";
+import { isInside } from "tenon/plugin-api/kit/paths";
+import { Permissions, type Effect } from "tenon/plugin-api/tools";
+import { Workspace } from "tenon/plugin-api/workspace";
+
+const Yolo = defineSetting<boolean>("yolo");
+
+export const UNKNOWN: readonly Effect[] = [{ kind: "unknown" }];
+
+export async function withRealPaths(effects: readonly Effect[], scope: Scope): Promise<readonly Effect[]> {
+  if (!effects.some((effect) => "path" in effect)) return effects;
+  const files = await scope.load(Files);
+  const { cwd } = scope.use(Workspace);
+  return Promise.all(
+    effects.map(async (effect) =>
+      "path" in effect ? { ...effect, path: await files.resolve(effect.path, cwd) } : effect,
+    ),
+  );
+}
+
+/** A command may touch any file, so it is ordered against everything that touches one. */
+function interferes(a: Effect, b: Effect): boolean {
+  if (a.kind === "unknown" || b.kind === "unknown") return true;
+  if (a.kind === "net" || b.kind === "net") return false;
+  if (a.kind === "run" || b.kind === "run") return true;
+  return (a.kind === "write" || b.kind === "write") && (isInside(a.path, b.path) || isInside(b.path, a.path));
+}
+
+/** Whether the order of two calls could change what either does. */
+export function overlap(first: readonly Effect[], second: readonly Effect[]): boolean {
+  return first.some((a) => second.some((b) => interferes(a, b)));
+}
+
+/** What holds when no plugin enforces permissions. */
+export function failClosed(effects: readonly Effect[], scope: Scope): (Refusal & { plugin: string }) | undefined {
+  if (scope.has(Permissions) || scope.use(Settings).get(Yolo)) return undefined;
+  const { root } = scope.use(Workspace);
+  if (effects.every((effect) => effect.kind === "read" && isInside(root, effect.path))) return undefined;
+  return {
+    plugin: "builtin:tools",
+    reason: "No permissions plugin is loaded, so only reading inside the workspace is allowed.",
+    remedy: "Add -e builtin:permissions, or pass --yolo.",
+  };
+}

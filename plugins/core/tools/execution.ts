@@ -1,0 +1,156 @@
+import { explain, type Scope } from "tenon/plugin-api";
+import { Session } from "tenon/plugin-api/agent";
+import type { ToolCall, ToolDeclaration, ToolResultMessage } from "tenon/plugin-api/messages";
+import {
+  ToolGuard,
+  ToolResult,
+  type Effect,
+  type ExecuteOptions,
+  type ToolOutput,
+  type VettedCall,
+} from "tenon/plugin-api/tools";
+import { failClosed, overlap, UNKNOWN, withRealPaths } from "./effects.ts";
+import { discardUnlessNamed, recordStart, resultMessage } from "./journal.ts";
+import { prepareCall, type PreparedCall } from "./prepare.ts";
+
+/** How long a tool may take to stop once it is aborted. */
+const ABORT_GRACE_MS = 5000;
+
+const failure = (text: string): ToolOutput => ({ text, isError: true });
+
+/** The earlier calls whose results are not recorded yet. Each leaves the map before its promise settles. */
+type Running = ReadonlyMap<Execution, Promise<unknown>>;
+
+/** One call, from its arguments to its recorded result. */
+export class Execution {
+  readonly #call: ToolCall;
+  readonly #options: ExecuteOptions;
+  readonly #scope: Scope;
+  readonly #session: Session;
+  readonly #names: { toolCallId: string; toolName: string; parentToolCallId?: string };
+  #input: ToolCall["arguments"];
+  #effects: readonly Effect[] = [];
+  #finished = false;
+
+  constructor(call: ToolCall, options: ExecuteOptions) {
+    this.#call = call;
+    this.#input = call.arguments;
+    this.#options = options;
+    this.#scope = options.scope;
+    this.#session = options.scope.use(Session);
+    this.#names = {
+      toolCallId: call.id,
+      toolName: call.name,
+      ...(options.parentCallId && { parentToolCallId: options.parentCallId }),
+    };
+  }
+
+  /**
+   * Waits for the earlier calls that this one overlaps, then asks the guards. Resolves to the call if
+   * it may run, or else to the output that stands in for it.
+   */
+  async vet(offered: readonly ToolDeclaration[], running: Running): Promise<PreparedCall | ToolOutput> {
+    let prepared: PreparedCall;
+    try {
+      prepared = await prepareCall(this.#call, offered, this.#scope);
+      this.#input = prepared.input;
+      this.#effects = await this.#awaitTurn(prepared.tool.effects?.(prepared.input, this.#scope) ?? UNKNOWN, running);
+    } catch (error) {
+      return failure(explain(error));
+    }
+    const { signal } = this.#options;
+    const refused = signal.aborted
+      ? undefined
+      : (failClosed(this.#effects, this.#scope) ?? (await this.#scope.guard(ToolGuard, this.#vetted())));
+    if (signal.aborted) return failure("Not run: the run was interrupted before this call started.");
+    return refused ? { ...failure(`Refused by ${refused.plugin}: ${refused.reason}`), details: { refused } } : prepared;
+  }
+
+  async complete(verdict: PreparedCall | ToolOutput): Promise<ToolResultMessage> {
+    const startedAt = Date.now();
+    const outputFile = "tool" in verdict ? recordStart(this.#session, this.#call) : undefined;
+    this.#session.emit({ type: "tool_execution_start", ...this.#names, args: this.#call.arguments });
+    const raw = "tool" in verdict ? await this.#run(verdict, outputFile ?? "") : verdict;
+    this.#finished = true;
+
+    const { output } = await this.#scope.transform(ToolResult, { call: this.#vetted(), output: raw });
+    const message = resultMessage(this.#session, this.#call, output);
+    const isNested = this.#options.parentCallId !== undefined;
+    this.#session.append(
+      isNested ? { type: "custom", customType: "nested_result", data: message } : { type: "message", message },
+    );
+    if (outputFile) discardUnlessNamed(outputFile, raw);
+    const { content, details, isError } = message;
+    this.#session.emit({
+      type: "tool_execution_end",
+      ...this.#names,
+      result: { content, details },
+      isError,
+      durationMs: Date.now() - startedAt,
+    });
+    return message;
+  }
+
+  #vetted(): VettedCall {
+    return {
+      id: this.#call.id,
+      name: this.#call.name,
+      input: this.#input,
+      effects: this.#effects,
+      signal: this.#options.signal,
+    };
+  }
+
+  async #awaitTurn(stated: readonly Effect[], running: Running): Promise<readonly Effect[]> {
+    // Taken before the paths are resolved, since those calls may make or change links.
+    const earlier = [...running];
+    const effects = await withRealPaths(stated, this.#scope);
+    const blockers = earlier.filter(([other]) => overlap(other.#effects, effects));
+    if (blockers.length === 0) return effects;
+    await Promise.all(blockers.map(([, done]) => done));
+    return this.#awaitTurn(stated, running);
+  }
+
+  async #run({ tool, input }: PreparedCall, outputFile: string): Promise<ToolOutput> {
+    const { signal } = this.#options;
+    const update = (text: string): void => {
+      const partialResult = { content: [{ type: "text" as const, text }] };
+      if (!this.#finished)
+        this.#session.emit({
+          type: "tool_execution_update",
+          ...this.#names,
+          args: this.#call.arguments,
+          partialResult,
+        });
+    };
+    try {
+      const work = async (): Promise<ToolOutput> =>
+        tool.run(input, { scope: this.#scope, signal, callId: this.#call.id, outputFile, update });
+      const output = await unlessAbandoned(work(), signal);
+      if (typeof output?.text !== "string")
+        return failure(`The tool's plugin is at fault: run() must return { text }.`);
+      const written = output.isError
+        ? []
+        : this.#effects.flatMap((effect) => (effect.kind === "write" ? [effect.path] : []));
+      return written.length > 0 ? { ...output, details: { ...output.details, written } } : output;
+    } catch (error) {
+      return failure(signal.aborted ? `Interrupted before it finished: ${explain(error)}` : explain(error));
+    }
+  }
+}
+
+/** A tool that ignores the abort must not keep the session from stopping. */
+function unlessAbandoned<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    let timer: NodeJS.Timeout | undefined;
+    const startGrace = (): void => {
+      timer = setTimeout(() => reject(new Error("the tool did not stop, and may still be running.")), ABORT_GRACE_MS);
+    };
+    if (signal.aborted) startGrace();
+    signal.addEventListener("abort", startGrace);
+    void work.then(resolve, reject).finally(() => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", startGrace);
+    });
+  });
+}

@@ -1,0 +1,82 @@
+import { UsageError } from "tenon/plugin-api";
+import { suggest } from "tenon/plugin-api/kit/suggest";
+
+export interface Candidate {
+  readonly name: string;
+  readonly builtin: boolean;
+  readonly defaultActive: boolean;
+}
+
+export interface Selection {
+  readonly select?: readonly string[];
+  readonly exclude: readonly string[];
+  readonly builtin: boolean;
+  readonly defaults: boolean;
+}
+
+const isAdjustment = (entry: string): boolean => /^[+-]/.test(entry);
+
+function matches(pattern: string, name: string): boolean {
+  if (!pattern.includes("*")) return pattern === name;
+  const parts = pattern.split("*").map((part) => part.replace(/[^\w]/g, "\\$&"));
+  return new RegExp(`^${parts.join(".*")}$`).test(name);
+}
+
+/** Applies `+name` and `-name` in order. */
+function adjust(names: readonly string[], entries: readonly string[]): string[] {
+  const adjusted = new Set(names);
+  for (const entry of entries.filter(isAdjustment)) {
+    if (entry.startsWith("+")) adjusted.add(entry.slice(1));
+    else adjusted.delete(entry.slice(1));
+  }
+  return [...adjusted];
+}
+
+function defaultNames(
+  all: readonly Candidate[],
+  defaultTools: readonly string[] | undefined,
+  selection: Selection,
+): string[] {
+  if (!selection.defaults) return [];
+  const replacesBuiltins = defaultTools && (defaultTools.length === 0 || !defaultTools.every(isAdjustment));
+  const named = (name: string): boolean => defaultTools?.some((entry) => matches(entry, name)) ?? false;
+  const start = all.filter(
+    ({ name, builtin, defaultActive }) => named(name) || (defaultActive && !(builtin && replacesBuiltins)),
+  );
+  const names = adjust(
+    start.map(({ name }) => name),
+    defaultTools ?? [],
+  );
+  return names.filter((name) => selection.builtin || !all.some((tool) => tool.name === name && tool.builtin));
+}
+
+/** A slip in a tool's name would quietly give the model the wrong tools, so it is an error. */
+function checkEntries(all: readonly Candidate[], { select = [], exclude }: Selection): void {
+  const fail = (message: string, remedy: string): UsageError => new UsageError(message, { code: "bad_tools", remedy });
+  if (select.some(isAdjustment) && !select.every(isAdjustment)) {
+    throw fail("--tools cannot mix plain names with +name and -name.", "Name every tool, or only adjust the defaults.");
+  }
+  const pattern = select.find((entry) => isAdjustment(entry) && entry.includes("*"));
+  if (pattern)
+    throw fail(`--tools ${pattern} takes an exact name.`, "To remove tools by pattern, use --exclude-tools.");
+  const names = all.map(({ name }) => name);
+  const wanted = [...select.map((entry) => entry.replace(/^[+-]/, "")), ...exclude];
+  const unknown = wanted.find((name) => !name.includes("*") && !names.includes(name));
+  if (unknown !== undefined)
+    throw fail(`There is no tool "${unknown}".`, suggest(unknown, names, `The tools are: ${names.join(", ")}.`));
+}
+
+/** The names of the tools to offer, in the order of `all`. */
+export function selectTools(
+  all: readonly Candidate[],
+  defaultTools: readonly string[] | undefined,
+  selection: Selection,
+): string[] {
+  checkEntries(all, selection);
+  const { select, exclude } = selection;
+  const isAllowList = select && !select.some(isAdjustment);
+  const wanted = isAllowList ? select : adjust(defaultNames(all, defaultTools, selection), select ?? []);
+  const among = (patterns: readonly string[], name: string): boolean =>
+    patterns.some((pattern) => matches(pattern, name));
+  return all.map(({ name }) => name).filter((name) => among(wanted, name) && !among(exclude, name));
+}

@@ -1,0 +1,83 @@
+import { definePlugin, defineSetting, Host, Settings, type Scope } from "tenon/plugin-api";
+import { Agent } from "tenon/plugin-api/agent";
+import { Args, Terminal } from "tenon/plugin-api/cli";
+import { Headless, type HeadlessOutput } from "tenon/plugin-api/headless";
+import { PromptSections } from "tenon/plugin-api/prompt";
+import { converse } from "./converse.ts";
+import { startDeadline } from "./deadline.ts";
+import { ndjsonDisplay } from "./display-ndjson.ts";
+import { textDisplay } from "./display-text.ts";
+import { QUIET, type Display } from "./display.ts";
+import { conform, loadOutputSchema } from "./output-schema.ts";
+import { readPrompts } from "./prompts.ts";
+import { Tally } from "./tally.ts";
+
+const Limits = defineSetting<{ readonly stdinWaitMs: number; readonly jobWaitMs: number }>("headless");
+
+interface Watchers {
+  readonly output: HeadlessOutput;
+  readonly display: Display;
+  readonly tally: Tally;
+}
+
+export default definePlugin((ctx) => {
+  ctx.provide(Headless, { run });
+});
+
+async function run(scope: Scope, output: HeadlessOutput): Promise<void> {
+  const [args, terminal] = [scope.use(Args), scope.use(Terminal)];
+  const tally = new Tally();
+  const display = chooseDisplay(args, terminal, tally);
+  const controller = new AbortController();
+  terminal.signal.addEventListener("abort", () => controller.abort(terminal.signal.reason));
+
+  let deadline: NodeJS.Timeout | undefined;
+  let failure: { error: unknown } | undefined;
+  try {
+    deadline = startDeadline(args.string("timeout"), controller);
+    await runPrompts(scope, controller.signal, { output, display, tally });
+    const refusal = tally.refusalError();
+    if (refusal) throw refusal;
+  } catch (error) {
+    failure = { error: controller.signal.aborted ? controller.signal.reason : error };
+  }
+  clearTimeout(deadline);
+
+  display.end?.(tally.reply, failure);
+  if (args.has("summary-json")) output.summary(JSON.stringify(tally.summary(scope.use(Host).cwd, failure)));
+  // A program that asked for JSON must not be handed anything else.
+  else if (!failure || !args.has("output-schema")) output.answer?.(tally.reply);
+  if (failure) throw failure.error;
+}
+
+function chooseDisplay(args: Args, terminal: Terminal, tally: Tally): Display {
+  if (args.string("display") === "ndjson") return ndjsonDisplay(terminal, () => tally.sessionId);
+  const eventsAreOnStdout = args.string("mode") === "json" && !args.has("display");
+  return args.has("quiet") || eventsAreOnStdout ? QUIET : textDisplay(terminal);
+}
+
+async function runPrompts(scope: Scope, signal: AbortSignal, { output, display, tally }: Watchers): Promise<void> {
+  const { stdinWaitMs, jobWaitMs } = scope.use(Settings).get(Limits);
+  const schemaFile = scope.use(Args).string("output-schema");
+  const schema = schemaFile === undefined ? undefined : await loadOutputSchema(schemaFile, scope);
+  // Opened first, so that a wrong model or session is reported without waiting for slow input.
+  const session = await scope.use(Agent).open({ target: { kind: "requested" } });
+  try {
+    const prompts = await readPrompts(scope, stdinWaitMs, signal);
+    if (schema)
+      session.scope.contribute(PromptSections, "output_schema", { order: 85, text: () => schema.instruction });
+    tally.sessionId = session.log.id;
+    session.subscribe((event) => {
+      tally.add(event);
+      display.event(event);
+    });
+    output.start?.(session);
+    signal.addEventListener("abort", () => void session.abort());
+
+    const context = { session, signal, display, tally, jobWaitMs };
+    for (const prompt of prompts) await converse(prompt, context);
+    if (schema) tally.reply = await conform(tally.reply, schema, (correction) => converse(correction, context));
+  } finally {
+    await session.close();
+  }
+}

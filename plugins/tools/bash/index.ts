@@ -1,0 +1,24 @@
+import { definePlugin, defineSetting, Settings } from "tenon/plugin-api";
+import { defineShellTool } from "tenon/plugin-api/kit/shell-tool";
+import { Tools } from "tenon/plugin-api/tools";
+
+const ShellPath = defineSetting<string>("shellPath");
+const CommandPrefix = defineSetting<string | undefined>("shellCommandPrefix");
+
+const bash = defineShellTool({
+  name: "bash",
+  description:
+    "Run a bash command in the working directory and return its stdout and stderr. Each call is a new shell " +
+    "with no input or terminal. Long output is cut and saved to a file. Start a server that never ends with " +
+    "`cmd >log 2>&1 &`; it runs until the session closes.",
+  defaultActive: true,
+  argv(command, scope) {
+    const settings = scope.use(Settings);
+    const prefix = settings.get(CommandPrefix);
+    return [settings.get(ShellPath), "-c", "--", prefix ? `${prefix}\n${command}` : command];
+  },
+});
+
+export default definePlugin((ctx) => {
+  ctx.contribute(Tools, "bash", bash);
+});

@@ -1,0 +1,61 @@
+import { definePlugin } from "tenon/plugin-api";
+import { ripgrep } from "tenon/plugin-api/kit/ripgrep";
+import { defineTool, Tools } from "tenon/plugin-api/tools";
+
+const FORMAT = [
+  "--null",
+  "--line-number",
+  "--with-filename",
+  "--no-heading",
+  "--crlf",
+  "--max-columns=500",
+  "--max-columns-preview",
+];
+
+const tool = defineTool({
+  description:
+    "Search file contents with a regular expression, leaving out files that git ignores. Prints path:line:text.",
+  defaultActive: false,
+  input: {
+    type: "object",
+    properties: {
+      pattern: { type: "string", minLength: 1 },
+      path: { type: "string", description: "A file or directory." },
+      glob: { type: "string", description: "Only files that match, such as *.ts." },
+      ignoreCase: { type: "boolean" },
+      literal: { type: "boolean", description: "The pattern is plain text." },
+      context: { type: "integer", minimum: 0, maximum: 100, description: "Lines around each match." },
+      limit: { type: "integer", minimum: 1, description: "Matches; 100 by default." },
+    },
+    required: ["pattern"],
+  },
+  effects: ({ path = "." }) => [{ kind: "read", path }],
+  async run({ pattern, path = ".", glob, ignoreCase, literal, context: around = 0, limit = 100 }, context) {
+    const args = [
+      ...FORMAT,
+      ...(ignoreCase ? ["--ignore-case"] : []),
+      ...(literal ? ["--fixed-strings"] : []),
+      // A file type spares ripgrep the other files, and unlike a glob it respects .gitignore.
+      ...(glob && /^[\w.*?{},-]+$/.test(glob) ? [`--type-add=wanted:${glob}`, "--type=wanted"] : []),
+      `--context=${around}`,
+      `--regexp=${pattern}`,
+    ];
+    const lines: { file: string; text: string }[] = [];
+    let matches = 0;
+    const onLine = (file: string, rest: string): boolean => {
+      const isMatch = /^\d+:/.test(rest);
+      if (isMatch && ++matches > limit) return false;
+      lines.push({ file, text: rest ? `${file}${isMatch ? ":" : "-"}${rest.replace(/\r$/, "")}` : file });
+      return true;
+    };
+    await ripgrep({ args, path, glob, onLine }, context);
+
+    const sorted = lines.toSorted((a, b) => (a.file < b.file ? -1 : Number(a.file > b.file))).map(({ text }) => text);
+    const note = matches > limit ? [`[Only ${limit} matches are shown. Narrow the search or raise limit.]`] : [];
+    return { text: [...sorted, ...note].join("\n") || "No matches." };
+  },
+});
+
+export default definePlugin((ctx) => {
+  ctx.contribute(Tools, "grep", tool);
+});

@@ -1,0 +1,58 @@
+import { definePlugin } from "tenon/plugin-api";
+import { Files } from "tenon/plugin-api/files";
+import { Images } from "tenon/plugin-api/images";
+import { MAX_BYTES, MAX_LINES } from "tenon/plugin-api/kit/excerpt";
+import { existingPath } from "tenon/plugin-api/kit/tool-paths";
+import { defineTool, Tools, type ToolContext, type ToolOutput } from "tenon/plugin-api/tools";
+import { findLine, showLines, type ReadBytes } from "./lines.ts";
+
+const MAX_IMAGE_MB = 64;
+
+const tool = defineTool({
+  description: "Read a text file, up to 2000 lines or 50 KB at a time, or look at a PNG, JPEG, GIF or WebP image.",
+  input: {
+    type: "object",
+    properties: {
+      path: { type: "string", minLength: 1 },
+      offset: { type: "integer", minimum: 0, description: "First line, from 1." },
+      limit: { type: "integer", minimum: 1, description: "Number of lines." },
+    },
+    required: ["path"],
+  },
+  effects: ({ path }) => [{ kind: "read", path }],
+  async run({ path: typed, offset, limit = MAX_LINES }, context) {
+    const { path, kind, size, version } = await existingPath(context.scope, typed);
+    if (kind === "directory") throw new Error(`${typed} is a directory. List it with ls, then read a file in it.`);
+    const read: ReadBytes = (start, length) => context.scope.use(Files).read(path, start, length);
+    const output = await readFile(read, { size, first: offset || 1, limit: Math.min(limit, MAX_LINES) }, context);
+    return { ...output, details: { file: { path, version } } };
+  },
+});
+
+export default definePlugin((ctx) => {
+  ctx.contribute(Tools, "read", tool);
+});
+
+async function readFile(
+  read: ReadBytes,
+  { size, first, limit }: { size: number; first: number; limit: number },
+  { scope, signal }: ToolContext,
+): Promise<ToolOutput> {
+  const head = await read(0, MAX_BYTES + 1);
+  if (head.length === 0) return { text: "(The file is empty.)" };
+
+  const images = scope.has(Images) ? await scope.load(Images) : undefined;
+  if (images?.recognises(head)) {
+    if (size > MAX_IMAGE_MB * 1024 * 1024)
+      throw new Error(`The image is over ${MAX_IMAGE_MB} MB. Make a smaller copy first.`);
+    const image = await images.attach(await read(0, size));
+    return { text: `The image is attached (${image.mimeType}).`, images: [image] };
+  }
+  if (head.subarray(0, 8192).includes(0)) {
+    throw new Error(
+      `This is not UTF-8 text (${size} bytes; binary, or UTF-16). Inspect or convert it with a command: file, xxd, iconv.`,
+    );
+  }
+  const window = first === 1 ? head : await read(await findLine(read, first, signal), MAX_BYTES + 1);
+  return { text: showLines(window, first, limit) };
+}

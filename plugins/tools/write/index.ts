@@ -1,0 +1,49 @@
+import { isUtf8 } from "node:buffer";
+import { definePlugin } from "tenon/plugin-api";
+import { Files } from "tenon/plugin-api/files";
+import { countLines } from "tenon/plugin-api/kit/excerpt";
+import { diffOf, lineEndingOf } from "tenon/plugin-api/kit/file-text";
+import { assertUnchanged, realPathOf } from "tenon/plugin-api/kit/tool-paths";
+import { defineTool, Tools } from "tenon/plugin-api/tools";
+
+const tool = defineTool({
+  description: "Create a file, with its directories, or replace all of its content.",
+  input: {
+    type: "object",
+    properties: { path: { type: "string", minLength: 1 }, content: { type: "string" } },
+    required: ["path", "content"],
+  },
+  effects: ({ path }) => [{ kind: "write", path }],
+  async run({ path: typed, content }, { scope }) {
+    if (typed.endsWith("/")) throw new Error(`${typed} names a directory. Give the path of a file.`);
+    const path = await realPathOf(scope, typed);
+    let [before, after] = ["", content];
+    const version = await scope.use(Files).update(path, (current) => {
+      if (!current) return Buffer.from(content);
+      assertUnchanged(scope, path, current.version);
+      if (content.includes("\ufffd") && !isUtf8(current.bytes)) {
+        throw new Error(
+          `${typed} is not UTF-8, and writing \ufffd would destroy the characters it stands for. Nothing was written.`,
+        );
+      }
+      before = current.bytes.toString();
+      after = inStyleOf(before, content);
+      return Buffer.from(after);
+    });
+    const kept = after === content ? "" : " Its CRLF line ends or byte order mark were kept.";
+    return {
+      text: `Wrote ${countLines(content)} lines to ${typed}.${kept}`,
+      details: { file: { path, version }, diff: diffOf(typed, before, after) },
+    };
+  },
+});
+
+export default definePlugin((ctx) => {
+  ctx.contribute(Tools, "write", tool);
+});
+
+/** The model is shown neither a byte order mark nor carriage returns, so it cannot keep them itself. */
+function inStyleOf(existing: string, content: string): string {
+  const mark = existing.startsWith("\ufeff") && !content.startsWith("\ufeff") ? "\ufeff" : "";
+  return mark + (content.includes("\r\n") ? content : content.replaceAll("\n", lineEndingOf(existing)));
+}
