@@ -1,7 +1,7 @@
 // `npm run build`: writes dist/main.js (the kernel, the CLI and the built-ins) and its launcher, dist/tenon.js.
 import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { build, type BuildOptions, type Plugin } from "esbuild";
 import { generateEntry } from "./entry.ts";
 import { writeNotices } from "./notices.ts";
@@ -49,6 +49,21 @@ function generatedModule(name: string, contents: string): Plugin {
   };
 }
 
+/** undici loads node:http2 with its HTTP/2 client, which costs 3 ms of every start and is rarely used. */
+const lazyHttp2: Plugin = {
+  name: "lazy-http2",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/client-h2\.js$/ }, ({ resolveDir }) => ({
+      path: relative(ROOT, join(resolveDir, "client-h2.js")),
+      namespace: "lazy",
+    }));
+    bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
+      contents: `module.exports = (...args) => require(${JSON.stringify(`./${path}`)})(...args);`,
+      resolveDir: ROOT,
+    }));
+  },
+};
+
 const entry = await generateEntry();
 rmSync(DIST, { recursive: true, force: true });
 mkdirSync(DIST);
@@ -59,7 +74,7 @@ const { metafile } = await build({
   ...common,
   stdin: { contents: entry.code, resolveDir: ROOT },
   outfile: join(DIST, "main.js"),
-  plugins: [generatedModule("generated:validators", entry.validators)],
+  plugins: [generatedModule("generated:validators", entry.validators), lazyHttp2],
   external: [...Object.keys(packageJson.dependencies).filter((name) => !BUNDLED.has(name)), ...UNREACHED],
   mainFields: ["module", "main"],
   define: { "import.meta.filename": "__filename" },

@@ -4,7 +4,9 @@ import { ROOT } from "./source-tree.ts";
 
 /** Collects the licences of the packages whose code is in the bundle. */
 export function writeNotices(bundledFiles: readonly string[], target: string): void {
-  const packages = new Set(bundledFiles.flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []));
+  const packages = new Set(
+    bundledFiles.flatMap((file) => /^[^:]*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+  );
   const notices = [...packages].toSorted().flatMap((directory) =>
     readdirSync(join(ROOT, directory))
       .filter((name) => /^licen[cs]e/i.test(name))

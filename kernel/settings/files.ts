@@ -22,7 +22,7 @@ export async function readSettings(directory: string, stem: string, origin: Orig
   const file = findSettingsFile(directory, stem);
   if (file === undefined) return [];
   const { loadSettingsFile } = await import("./formats.ts");
-  return [{ source: file, origin, values: await loadSettingsFile(file) }];
+  return [{ source: file, origin, values: loadSettingsFile(file) }];
 }
 
 export async function readProjectSettings(directory: string): Promise<SettingsLayer[]> {

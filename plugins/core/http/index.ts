@@ -3,6 +3,7 @@ import { Http } from "tenon/plugin-api/http";
 import { Dispatchers } from "./dispatchers.ts";
 import { Exchange } from "./exchange.ts";
 import { explainFailure } from "./failures.ts";
+import { suspendWasmOptimisation } from "./wasm-tiering.ts";
 
 const UserAgent = defineSetting<string | undefined>("httpUserAgent");
 
@@ -11,6 +12,7 @@ export default definePlugin((ctx) => {
   const dispatchers = new Dispatchers(host, settings);
   const userAgent = settings.get(UserAgent) ?? `tenon/${host.version}`;
   const answered = new Set<string>();
+  let hasConnected = false;
   ctx.onDispose(() => dispatchers.close());
 
   ctx.provide(Http, {
@@ -27,6 +29,11 @@ export default definePlugin((ctx) => {
       );
       const target = { origin: url.origin, path: url.pathname + url.search };
       dispatcher.dispatch({ ...target, method, headers: { "user-agent": userAgent, ...headers }, body }, exchange);
+      if (!hasConnected) {
+        hasConnected = true;
+        const resume = suspendWasmOptimisation();
+        dispatcher.once("connect", resume).once("connectionError", resume);
+      }
       const response = await exchange.response;
       answered.add(url.origin);
       return response;

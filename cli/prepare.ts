@@ -1,0 +1,61 @@
+import { resolve } from "node:path";
+import type { Environment } from "tenon/plugin-api";
+import { Args, Commands, Flags, Terminal, type Flag } from "tenon/plugin-api/cli";
+import { boot, type BootOptions, type Kernel } from "../kernel/boot.ts";
+import { declaredEntries } from "../kernel/declarations.ts";
+import type { Installation } from "../kernel/installation.ts";
+import { parseArgs, type ParsedArgs } from "./argv.ts";
+import { CommandLine } from "./command-line.ts";
+import { ownCommands } from "./own-commands.ts";
+import { OWN_FLAGS, OWN_SETTINGS } from "./own-flags.ts";
+
+export interface Invocation {
+  readonly argv: readonly string[];
+  /** argv as `parseEarly` reads it. */
+  readonly early: ParsedArgs;
+  readonly installation: Installation;
+  readonly cwd: string;
+  readonly env: Environment;
+  readonly terminal: Terminal;
+  readonly report: (text: string, cause?: unknown) => void;
+}
+
+export interface Prepared {
+  readonly kernel: Kernel;
+  readonly line: CommandLine;
+}
+
+/** The built-ins' flags are known from the start, so their values are never mistaken for our flags. */
+export function parseEarly(argv: readonly string[], { builtins }: Installation): ParsedArgs {
+  const builtin = builtins.flatMap(({ manifest }) => declaredEntries(manifest, Flags.name) as [string, Flag][]);
+  return parseArgs(argv, new Map([...Object.entries(OWN_FLAGS), ...builtin]));
+}
+
+function bootOptions({ early: args, installation, cwd, env, report }: Invocation): BootOptions {
+  // `tenon trust` has no use for the project's plugins, nor for advice to run `tenon trust`.
+  const distrust = args.has("no-approve") || (args.positionals.join() === "trust" && !args.has("print"));
+  return {
+    installation,
+    cwd: resolve(cwd, args.string("cwd") ?? "."),
+    env,
+    defaults: args.has("bare") ? "none" : args.has("no-extensions") ? "base" : "all",
+    plugins: [...args.strings("extension"), ...args.strings("disable").map((name) => `-${name}`)],
+    trustProject: distrust ? false : args.has("approve") || undefined,
+    settings: OWN_SETTINGS,
+    warn: (message, cause) => report(`warning: ${message}`, cause),
+    debug: (message) => (args.has("debug") ? report(`debug: ${message}`) : undefined),
+  };
+}
+
+/** Turns a command line into a configured kernel in which no plugin has run yet. */
+export async function prepare(invocation: Invocation): Promise<Prepared> {
+  const kernel = await boot(bootOptions(invocation));
+  const { scope } = kernel;
+  const line = new CommandLine(invocation.argv, scope);
+  scope.provide(Terminal, invocation.terminal);
+  scope.provide(Args, line);
+  for (const [name, flag] of Object.entries(OWN_FLAGS)) scope.contribute(Flags, name, flag);
+  for (const [name, command] of Object.entries(ownCommands(kernel))) scope.contribute(Commands, name, command);
+  await kernel.configure({ assignments: line.strings("set"), layers: line.settingsLayers() });
+  return { kernel, line };
+}

@@ -1,0 +1,24 @@
+import { defineConfig } from "vitest/config";
+
+const optIn = (name: string) => ({
+  extends: true,
+  test: { name, include: [`test/${name}/*.test.ts`], testTimeout: 900_000 },
+});
+
+export default defineConfig({
+  test: {
+    globalSetup: "fixtures/build-once.ts",
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    maxWorkers: 3,
+    expect: { requireAssertions: true, poll: { timeout: 20_000, interval: 25 } },
+    projects: [
+      {
+        extends: true,
+        test: { name: "main", include: ["{cli,kernel,plugin-api,plugins,fixtures}/**/*.test.ts", "test/*.test.ts"] },
+      },
+      optIn("llama"),
+      optIn("install"),
+    ],
+  },
+});
