@@ -5,7 +5,7 @@ import type { SettingsLayer } from "../kernel/settings/layers.ts";
 import { checkArity, checkFlags, parseArgs, valueOf, type FlagTable, type ParsedArgs } from "./argv.ts";
 import { asksForFrontend } from "./frontends.ts";
 
-export type CommandEntry = Contribution<Command, CommandData>;
+export type CommandEntry = Contribution<Command, Partial<CommandData>>;
 
 interface Reading {
   readonly table: FlagTable;

@@ -2,6 +2,7 @@ import type { TenonError } from "./errors.ts";
 import type { SessionEvent } from "./events.ts";
 import type { AssistantMessage, CustomMessage, InputBlock } from "./messages.ts";
 import type { Conversation, Model, ModelChoice } from "./models.ts";
+import type { ProviderError } from "./providers.ts";
 import type { Awaitable, Scope, Undo } from "./scope.ts";
 import type { Entry, EntryBody, SessionLog, SessionTarget } from "./sessions.ts";
 import type { SettingValues } from "./settings.ts";
@@ -30,7 +31,8 @@ export interface Job {
 export interface Session {
   readonly scope: Scope;
   readonly log: Omit<SessionLog, "append" | "close">;
-  readonly model: Model;
+  /** Set it to change model or thinking level. The next request uses it, even in the middle of a run. */
+  model: Model;
   /** The labels of the background jobs that are running. */
   readonly jobs: readonly string[];
 
@@ -93,3 +95,13 @@ export const RequestGuard = defineGuard<Conversation>("request.guard");
 
 /** Rewrites one request; the log stays as it is. Changing earlier messages breaks provider caches. */
 export const RequestTransform = defineTransform<Conversation>("request");
+
+export interface FailedRequest {
+  readonly error: ProviderError;
+  readonly signal: AbortSignal;
+  /** Set by a listener that has removed the cause, for example by changing the model. */
+  readonly retry: boolean;
+}
+
+/** Fires when retries have not helped. Unless a listener asks for another request, the run fails. */
+export const RequestFailed = defineTransform<FailedRequest>("request.failed");

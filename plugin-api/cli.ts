@@ -63,12 +63,13 @@ export interface CommandData {
   readonly flags?: Readonly<Record<string, Flag>>;
 }
 
-export interface Command extends CommandData {
+/** A plugin with a manifest describes the command there. */
+export interface Command extends Partial<CommandData> {
   readonly run: Run;
 }
 
 /** A name may have several words: `plugin list`. */
-export const Commands = definePoint<Command, CommandData>("commands");
+export const Commands = definePoint<Command, Partial<CommandData>>("commands");
 
 export interface FrontendData {
   readonly description?: string;

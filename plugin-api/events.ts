@@ -8,6 +8,7 @@ import type {
   ToolResultMessage,
   Usage,
 } from "./messages.ts";
+import type { ThinkingLevel } from "./models.ts";
 import type { Entry } from "./sessions.ts";
 
 /** One step of a streaming reply. `contentIndex` is the block's place in the final message. */
@@ -72,4 +73,17 @@ export type SessionEvent =
   | { readonly type: "agent_end"; readonly messages: readonly Message[]; readonly willRetry: boolean }
   | { readonly type: "agent_settled"; readonly aborted: boolean }
   | { readonly type: "queue_update"; readonly steering: readonly string[]; readonly followUp: readonly string[] }
+  | { readonly type: "thinking_level_changed"; readonly level: ThinkingLevel }
+  /** Models are named as `provider/id` in these. */
+  | { readonly type: "model_fallback"; readonly from: string; readonly to: string; readonly errorMessage: string }
+  | {
+      readonly type: "provider_stalled";
+      readonly at: number;
+      readonly model: string;
+      readonly errorMessage: string;
+      readonly reason: "auth" | "quota";
+      /** Set when the run waits for the limit to be reset. */
+      readonly resumesAt?: number;
+    }
+  | { readonly type: "provider_recovered"; readonly since: number; readonly model: string }
   | { readonly type: "entry_appended"; readonly entry: Entry };

@@ -1,24 +1,57 @@
+import type { Authorisation } from "./credentials.ts";
 import type { ModelEvent } from "./events.ts";
 import type { AssistantMessage, ModelMessage, TokenCounts, ToolDeclaration } from "./messages.ts";
 import type { ProviderError } from "./providers.ts";
 import type { Scope } from "./scope.ts";
 import { defineService } from "./tokens.ts";
 
-/** Holds no credentials, so it can be shown and logged. */
-export interface Model {
-  readonly provider: string;
-  readonly id: string;
+export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+
+export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
+
+/** US dollars for a million tokens. */
+export interface Prices extends TokenCounts {
+  /** Prices for the whole of a request whose prompt has more than `inputTokensAbove` tokens. */
+  readonly tiers?: readonly (TokenCounts & { readonly inputTokensAbove: number })[];
+}
+
+/** What the catalog, a server or `models.json` says about a model. */
+export interface ModelTraits {
+  readonly name?: string;
+  readonly type?: "chat" | "image" | "classifier";
   /** The wire format: an entry at `Apis`. */
+  readonly api?: string;
+  readonly baseUrl?: string;
+  readonly contextWindow?: number;
+  /** The limit on a reply. Without it, the server decides. */
+  readonly maxTokens?: number;
+  readonly input?: readonly ("text" | "image")[];
+  /** Whether it takes a thinking level. */
+  readonly reasoning?: boolean;
+  /** The vendor's word for a level, or `null` if the model lacks it. `xhigh` and `max` exist only if mapped. */
+  readonly thinkingLevelMap?: Readonly<Partial<Record<ThinkingLevel, string | null>>>;
+  readonly cost?: Prices;
+  /** `native`, or an entry at `ToolProtocols`. */
+  readonly toolProtocol?: string;
+  /** Added to each request, where its wire format keeps such fields as `temperature`. */
+  readonly samplingParams?: Readonly<Record<string, unknown>>;
+  /** How this model or server departs from its wire format. Each format defines its own keys. */
+  readonly compat?: Readonly<Record<string, unknown>>;
+}
+
+export interface ModelInfo extends ModelTraits {
+  readonly id: string;
+}
+
+/** A model that is ready to be asked. It holds no credentials, so it can be shown and logged. */
+export interface Model extends ModelInfo {
+  readonly provider: string;
   readonly api: string;
   readonly baseUrl: string;
   readonly contextWindow: number;
-  /** The limit on a reply. Without it, the server decides. */
-  readonly maxTokens?: number | undefined;
   readonly input: readonly ("text" | "image")[];
-  /** US dollars for a million tokens. */
-  readonly cost?: TokenCounts | undefined;
-  /** How this server departs from its wire format. Each format defines its own keys. */
-  readonly compat?: Readonly<Record<string, unknown>> | undefined;
+  /** Always one that the model has; `off` if it does not reason. */
+  readonly thinkingLevel: ThinkingLevel;
 }
 
 /** All that the model is shown. Every call has its result, in call order, straight after it. */
@@ -26,6 +59,8 @@ export interface Conversation {
   readonly system: string;
   readonly tools: readonly ToolDeclaration[];
   readonly messages: readonly ModelMessage[];
+  /** The first this many messages were written under another prompt or tool set. */
+  readonly prefixChangedAt?: number;
 }
 
 export interface CompletionRequest extends Conversation {
@@ -49,9 +84,13 @@ export interface Completion {
 /** What the model flags say, for callers that choose a model in code. */
 export interface ModelChoice {
   readonly provider?: string | undefined;
+  /** An id, `provider/id` or part of a name, with an optional `:level`. */
   readonly model?: string | undefined;
+  readonly thinking?: ThinkingLevel | undefined;
   readonly baseUrl?: string | undefined;
   readonly apiKey?: string | undefined;
+  readonly api?: string | undefined;
+  readonly toolProtocol?: string | undefined;
   readonly contextWindow?: number | undefined;
   readonly maxTokens?: number | undefined;
 }
@@ -59,13 +98,27 @@ export interface ModelChoice {
 export interface SelectOptions {
   /** Defaults to the command line's. */
   readonly choice?: ModelChoice | undefined;
-  /** The model that a resumed session used last. It is kept if the choice names none. */
-  readonly previous?: { readonly provider: string; readonly modelId: string } | undefined;
+  /** What a resumed session used last. It is kept where the choice is silent. */
+  readonly previous?:
+    | { readonly provider: string; readonly modelId: string; readonly thinkingLevel?: ThinkingLevel }
+    | undefined;
+}
+
+/** Deny wins, and an `allow` that is not empty is exclusive. Patterns are globs on `provider/id` or `id`. */
+export interface ModelPolicy {
+  readonly allow: readonly string[];
+  readonly deny: readonly string[];
 }
 
 export interface Models {
-  /** Rejects with a remedy if there is no such model or no key for it. */
+  /** Rejects with a remedy if there is no such model, no key for it, or the policy hides it. */
   select(scope: Scope, options?: SelectOptions): Promise<Model>;
+  /** The models that `--models` or `enabledModels` names and that have credentials, in that order. */
+  scoped(scope: Scope): Promise<readonly ModelChoice[]>;
+  /** The settings' policy, until a tool changes it. */
+  policy: ModelPolicy;
+  /** The credentials for one request to a model that `select` returned. */
+  authorise(model: Model, signal?: AbortSignal): Promise<Authorisation>;
   /** Streams one reply, with retries. Failure and abort are reported in the result, never thrown. */
   complete(request: CompletionRequest): Promise<Completion>;
 }

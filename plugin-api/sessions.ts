@@ -1,9 +1,11 @@
 import type { Message } from "./messages.ts";
+import type { ThinkingLevel } from "./models.ts";
 import { defineService } from "./tokens.ts";
 
 export type EntryBody =
   | { readonly type: "message"; readonly message: Message }
   | { readonly type: "model_change"; readonly provider: string; readonly modelId: string }
+  | { readonly type: "thinking_level_change"; readonly thinkingLevel: ThinkingLevel }
   /** Written just before a tool runs. A call without one never started. */
   | { readonly type: "tool_start"; readonly toolCallId: string; readonly toolName: string }
   /** A plugin's own record. The model never sees it. */

@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import standalone from "ajv/dist/standalone/index.js";
@@ -18,6 +19,11 @@ export interface Entry {
 
 const quote = (value: unknown): string => JSON.stringify(value);
 
+function schemaFilesIn(directory: string): JsonSchema[] {
+  const names = readdirSync(directory).filter((name) => name.endsWith(".schema.json"));
+  return names.map((name) => JSON.parse(readFileSync(join(directory, name), "utf8")));
+}
+
 function compileValidators(texts: readonly string[]): string {
   const ajv = new Ajv2019({ ...AJV_OPTIONS, code: { source: true, esm: true } });
   const names = texts.map((text, index) => {
@@ -29,16 +35,17 @@ function compileValidators(texts: readonly string[]): string {
 
 export async function generateEntry(): Promise<Entry> {
   const tools = await describeTools();
-  const builtins = (await readBuiltins()).map(({ manifest, main }) => {
+  const builtins = (await readBuiltins()).map(({ manifest, main, source }) => {
     const described = tools.get(`builtin:${manifest.id}`);
     const full: Manifest = described
       ? { ...manifest, contributes: { ...manifest.contributes, tools: described } }
       : manifest;
-    return { manifest: full, main };
+    return { manifest: full, main, source };
   });
   const settings = [KERNEL_SETTINGS, OWN_SETTINGS, ...builtins.map(({ manifest }) => manifest.settings ?? {})];
   const schemas: JsonSchema[] = [
     manifestSchema,
+    ...builtins.flatMap(({ source }) => schemaFilesIn(source)),
     ...settings.flatMap((group) => Object.values(group).map((schema) => ({ ...schema }))),
     ...[...tools.values()].flatMap((group) => Object.values(group).map(({ input }) => input)),
   ];

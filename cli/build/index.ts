@@ -1,11 +1,11 @@
 // `npm run build`: writes dist/main.js (the kernel, the CLI and the built-ins) and its launcher, dist/tenon.js.
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { build, type BuildOptions, type Plugin } from "esbuild";
 import { generateEntry } from "./entry.ts";
 import { writeNotices } from "./notices.ts";
-import { packageJson, ROOT } from "./source-tree.ts";
+import { packageJson, readBuiltins, ROOT } from "./source-tree.ts";
 
 const DIST = join(ROOT, "dist");
 
@@ -64,6 +64,10 @@ const lazyHttp2: Plugin = {
   },
 };
 
+// A plugin that needs generated source makes it in its own build.ts.
+for (const { source } of await readBuiltins()) {
+  if (existsSync(join(source, "build.ts"))) await import(join(source, "build.ts"));
+}
 const entry = await generateEntry();
 rmSync(DIST, { recursive: true, force: true });
 mkdirSync(DIST);

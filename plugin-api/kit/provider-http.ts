@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import { Http, type HttpResponse } from "../http.ts";
-import type { ApiRequest } from "../providers.ts";
+import type { Endpoint } from "../providers.ts";
 import { classifyFailure, cutOff } from "./provider-errors.ts";
 import { isRecord, tryParseJson } from "./records.ts";
 
@@ -15,15 +15,29 @@ export function endpointUrl(baseUrl: string, path: string, defaultPrefix = "/v1"
   return url;
 }
 
-/** Posts JSON to a provider. Anything but a success becomes a `ProviderError`. */
-export async function post(
-  { scope, signal }: Pick<ApiRequest, "scope" | "signal">,
+/** The usual way to send a key. */
+export const bearer = (apiKey: string | undefined): Record<string, string> =>
+  apiKey ? { authorization: `Bearer ${apiKey}` } : {};
+
+/**
+ * Posts JSON to a provider or, with no body, gets it. The user's headers override those given here.
+ * Anything but a success becomes a `ProviderError`.
+ */
+export async function send(
+  endpoint: Endpoint,
   url: URL,
   headers: Readonly<Record<string, string>>,
-  body: string | Uint8Array,
+  body?: string | Uint8Array,
 ): Promise<HttpResponse> {
-  const allHeaders = { "content-type": "application/json", ...headers };
-  const response = await scope.use(Http).request({ url, method: "POST", headers: allHeaders, body, signal });
+  const response = await (
+    await endpoint.scope.load(Http)
+  ).request({
+    url,
+    method: body === undefined ? "GET" : "POST",
+    headers: { ...(body !== undefined && { "content-type": "application/json" }), ...headers, ...endpoint.headers },
+    body,
+    signal: endpoint.signal,
+  });
   const { status } = response;
   if (status >= 200 && status < 300 && !response.headers["content-type"]?.includes("html")) return response;
   throw classifyFailure(url.host, { status, headers: response.headers, body: await response.text(MAX_ERROR_BYTES) });

@@ -1,4 +1,5 @@
 import type { TokenCounts, Usage } from "../messages.ts";
+import type { Prices } from "../models.ts";
 
 const NONE: TokenCounts = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
@@ -14,9 +15,10 @@ function combine(a: TokenCounts, b: TokenCounts, each: (a: number, b: number) =>
   };
 }
 
-/** `prices` are US dollars for a million tokens. */
-export function priceUsage(counts: TokenCounts & { reasoning?: number }, prices: TokenCounts = NONE): Usage {
-  const cost = combine(counts, prices, (tokens, price) => (tokens * price) / 1e6);
+export function priceUsage(counts: TokenCounts & { reasoning?: number }, prices: Prices = NONE): Usage {
+  const prompt = total(counts) - counts.output;
+  const tier = prices.tiers?.findLast(({ inputTokensAbove }) => prompt > inputTokensAbove);
+  const cost = combine(counts, tier ?? prices, (tokens, price) => (tokens * price) / 1e6);
   return { ...counts, totalTokens: total(counts), cost: { ...cost, total: total(cost) } };
 }
 

@@ -1,10 +1,13 @@
-import { defineSetting, explain, Settings } from "tenon/plugin-api";
+import { defineSetting, explain, Settings, type Scope } from "tenon/plugin-api";
 import { NetworkError } from "tenon/plugin-api/http";
 import { isLocal } from "tenon/plugin-api/kit/hosts";
 import type { Completion, CompletionRequest } from "tenon/plugin-api/models";
-import { Apis, ProviderError } from "tenon/plugin-api/providers";
+import { Apis, ProviderError, ToolProtocols, type Api } from "tenon/plugin-api/providers";
+import { Redaction } from "tenon/plugin-api/redaction";
+import type { Access } from "./endpoint.ts";
 import { Reply } from "./reply.ts";
 
+const Streaming = defineSetting<boolean>("streaming");
 const IdleTimeout = defineSetting<number | undefined>("httpIdleTimeoutMs");
 
 const REMOTE_IDLE_MS = 5 * 60_000;
@@ -12,8 +15,8 @@ const REMOTE_IDLE_MS = 5 * 60_000;
 const LOCAL_IDLE_MS = 60 * 60_000;
 
 /** One request. Only the reply's own progress restarts the idle timer; keep-alive pings do not. */
-export async function attempt(request: CompletionRequest, apiKey: string | undefined): Promise<Completion> {
-  const { model, scope, signal, system, tools, messages, thread } = request;
+export async function attempt(request: CompletionRequest, authorise: Access): Promise<Completion> {
+  const { model, scope, signal, system, tools, messages, prefixChangedAt, thread } = request;
   const url = new URL(model.baseUrl);
   const idleMs = scope.use(Settings).get(IdleTimeout) ?? (isLocal(url.hostname) ? LOCAL_IDLE_MS : REMOTE_IDLE_MS);
   const controller = new AbortController();
@@ -23,21 +26,33 @@ export async function attempt(request: CompletionRequest, apiKey: string | undef
   signal.addEventListener("abort", abort);
   try {
     signal.throwIfAborted();
-    const api = await scope.list(Apis).get(model.api)?.load();
-    if (!api) throw new ProviderError("rejected", `No plugin speaks the wire format "${model.api}".`);
+    const [api, authorisation] = [await apiFor(request), await authorise(controller.signal)];
+    const endpoint = { ...authorisation, baseUrl: model.baseUrl, scope, signal: controller.signal };
+    const stream = scope.use(Settings).get(Streaming);
     const finish = await api.stream(
-      { model, scope, system, tools, messages, thread, apiKey, signal: controller.signal },
+      { ...endpoint, model, system, tools, messages, prefixChangedAt, thread, stream },
       reply,
     );
     return { message: reply.finish(finish) };
   } catch (thrown) {
     if (signal.aborted) return { message: reply.abandon("aborted") };
-    const error = withoutKey(asProviderError(controller.signal.aborted ? controller.signal.reason : thrown), apiKey);
+    const error = await redacted(asProviderError(controller.signal.aborted ? controller.signal.reason : thrown), scope);
     return { message: reply.abandon("error", error.message), error };
   } finally {
     clearTimeout(idle);
     signal.removeEventListener("abort", abort);
   }
+}
+
+async function apiFor({ scope, model: { api: format, toolProtocol = "native" } }: CompletionRequest): Promise<Api> {
+  const api = await scope.list(Apis).get(format)?.load();
+  const adapt =
+    toolProtocol === "native" ? (same: Api): Api => same : await scope.list(ToolProtocols).get(toolProtocol)?.load();
+  if (api && adapt) return adapt(api);
+  throw new ProviderError(
+    "rejected",
+    `No plugin speaks the ${api ? `tool protocol "${toolProtocol}"` : `wire format "${format}"`}.`,
+  );
 }
 
 function stalled(host: string, idleMs: number): ProviderError {
@@ -56,8 +71,8 @@ function asProviderError(thrown: unknown): ProviderError {
 }
 
 /** Servers quote keys in their errors, and errors are stored. */
-function withoutKey(error: ProviderError, apiKey: string | undefined): ProviderError {
-  if (!apiKey || apiKey.length < 8 || !error.message.includes(apiKey)) return error;
+async function redacted(error: ProviderError, scope: Scope): Promise<ProviderError> {
   const { kind, message, status, retryAfterMs, remedy } = error;
-  return new ProviderError(kind, message.replaceAll(apiKey, "[key]"), { status, retryAfterMs, remedy });
+  const clean = scope.has(Redaction) ? (await scope.load(Redaction)).redact(message) : message;
+  return clean === message ? error : new ProviderError(kind, clean, { status, retryAfterMs, remedy });
 }

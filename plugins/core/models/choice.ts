@@ -1,5 +1,6 @@
 import { UsageError, type Environment } from "tenon/plugin-api";
 import type { Args } from "tenon/plugin-api/cli";
+import { isThinkingLevel } from "tenon/plugin-api/kit/thinking";
 import type { ModelChoice } from "tenon/plugin-api/models";
 
 export function choiceFromFlags(args: Args, env: Environment): ModelChoice {
@@ -8,9 +9,19 @@ export function choiceFromFlags(args: Args, env: Environment): ModelChoice {
   if (provider !== undefined && model === undefined) {
     throw new UsageError("--provider needs --model.", { code: "bad_flag", remedy: "Add --model <id>." });
   }
+  const hasKey = args.has("api-key") || args.has("api-key-env");
+  if (hasKey && model === undefined && !args.has("models") && !args.has("base-url")) {
+    throw new UsageError("A key was given, but not the model that it is for.", {
+      code: "bad_flag",
+      remedy: "Add --model <provider>/<id>.",
+    });
+  }
   return {
     provider,
     model,
+    thinking: [args.string("thinking")].find(isThinkingLevel),
+    api: args.string("api"),
+    toolProtocol: args.string("tool-protocol"),
     baseUrl: args.string("base-url"),
     apiKey: keyFromFlags(args, env),
     contextWindow: tokens(args, "context-window"),

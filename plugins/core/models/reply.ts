@@ -6,8 +6,20 @@ import type { CompletionRequest } from "tenon/plugin-api/models";
 import type { CallWriter, Finish, ReplyWriter } from "tenon/plugin-api/providers";
 
 type Draft =
-  | { readonly type: "text" | "thinking"; text: string; signature?: string | undefined; open: boolean }
-  | { readonly type: "toolCall"; readonly id: string; readonly name: string; json: string };
+  | {
+      readonly type: "text" | "thinking";
+      text: string;
+      signature?: string | undefined;
+      redacted?: boolean;
+      open: boolean;
+    }
+  | {
+      readonly type: "toolCall";
+      readonly id: string;
+      readonly name: string;
+      readonly signature?: string | undefined;
+      json: string;
+    };
 
 const MAX_RAW_CHARACTERS = 2000;
 
@@ -25,18 +37,29 @@ export class Reply implements ReplyWriter {
     request.emit?.({ type: "message_start", message: this.#message([], "pending") });
   }
 
-  text(delta: string): void {
-    this.#extend("text", delta, undefined);
+  text(delta: string, signature?: string): void {
+    this.#extend("text", delta, signature);
   }
 
   thinking(delta: string, signature?: string): void {
     this.#extend("thinking", delta, signature);
   }
 
-  toolCall(proposedId: string | undefined, name: string): CallWriter {
-    this.#closeProse();
+  redactedThinking(data: string): void {
+    this.endBlock();
+    this.#extend("thinking", "", data);
+    Object.assign(this.#drafts.at(-1) ?? {}, { redacted: true });
+    this.endBlock();
+  }
+
+  progress(): void {
+    this.#onProgress();
+  }
+
+  toolCall(proposedId: string | undefined, name: string, signature?: string): CallWriter {
+    this.endBlock();
     const id = this.#request.claimCallId?.(proposedId ?? "") ?? proposedId ?? `call_${this.#drafts.length}`;
-    const draft: Draft = { type: "toolCall", id, name, json: "" };
+    const draft: Draft = { type: "toolCall", id, name, signature, json: "" };
     const contentIndex = this.#drafts.push(draft) - 1;
     this.#step({ type: "toolcall_start", contentIndex, id, toolName: name });
     return {
@@ -53,7 +76,7 @@ export class Reply implements ReplyWriter {
   }
 
   finish({ reason, raw, responseId }: Finish): AssistantMessage {
-    this.#closeProse();
+    this.endBlock();
     const content = this.#drafts.map((draft, contentIndex): ReplyBlock => {
       if (draft.type !== "toolCall") return proseBlock(draft);
       const toolCall = parseCall(draft, reason === "length" && contentIndex === this.#drafts.length - 1);
@@ -74,7 +97,7 @@ export class Reply implements ReplyWriter {
     if (delta === "" && signature === undefined) return;
     let draft = this.#drafts.at(-1);
     if (draft?.type !== type || !draft.open) {
-      this.#closeProse();
+      this.endBlock();
       draft = { type, text: "", open: true };
       this.#step({ type: `${type}_start`, contentIndex: this.#drafts.push(draft) - 1 });
     }
@@ -88,7 +111,7 @@ export class Reply implements ReplyWriter {
       });
   }
 
-  #closeProse(): void {
+  endBlock(): void {
     const draft = this.#drafts.at(-1);
     if (!draft || draft.type === "toolCall" || !draft.open) return;
     draft.open = false;
@@ -115,19 +138,19 @@ export class Reply implements ReplyWriter {
   }
 }
 
-function proseBlock({ type, text, signature }: Exclude<Draft, { type: "toolCall" }>): ReplyBlock {
+function proseBlock({ type, text, signature, redacted }: Exclude<Draft, { type: "toolCall" }>): ReplyBlock {
   const whole = text.toWellFormed();
-  return type === "text"
-    ? { type, text: whole }
-    : { type, thinking: whole, ...(signature && { thinkingSignature: signature }) };
+  if (type === "text") return { type, text: whole, ...(signature && { textSignature: signature }) };
+  return { type, thinking: whole, ...(signature && { thinkingSignature: signature }), ...(redacted && { redacted }) };
 }
 
 /** Arguments are never repaired: a guess at the missing half of a command or a file would be run as if meant. */
-function parseCall({ id, name, json }: Extract<Draft, { type: "toolCall" }>, hitLimit: boolean): ToolCall {
+function parseCall({ id, name, signature, json }: Extract<Draft, { type: "toolCall" }>, hitLimit: boolean): ToolCall {
+  const call = { type: "toolCall" as const, id, name, ...(signature && { thoughtSignature: signature }) };
   const parsed = json.trim() === "" && !hitLimit ? {} : tryParseJson(json);
-  if (isRecord(parsed)) return { type: "toolCall", id, name, arguments: parsed };
+  if (isRecord(parsed)) return { ...call, arguments: parsed };
   const problem = hitLimit
     ? "the arguments were cut off at the output limit. Send the call again in smaller pieces."
     : "the arguments were cut off, or are not a JSON object. Send the whole call again.";
-  return { type: "toolCall", id, name, arguments: {}, malformed: { problem, raw: json.slice(0, MAX_RAW_CHARACTERS) } };
+  return { ...call, arguments: {}, malformed: { problem, raw: json.slice(0, MAX_RAW_CHARACTERS) } };
 }

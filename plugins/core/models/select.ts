@@ -1,79 +1,166 @@
-import { defineSetting, Host, Settings, UsageError, type Scope } from "tenon/plugin-api";
-import { suggest } from "tenon/plugin-api/kit/suggest";
-import type { Model, ModelChoice, SelectOptions } from "tenon/plugin-api/models";
-import { Providers, type Provider } from "tenon/plugin-api/providers";
+import { defineSetting, explain, Settings, UsageError, type Scope } from "tenon/plugin-api";
+import { Catalog, type ProviderEntry } from "tenon/plugin-api/catalog";
+import { fullName, hiddenBy, splitLevel } from "tenon/plugin-api/kit/model-names";
+import { clampLevel } from "tenon/plugin-api/kit/thinking";
+import type { Model, ModelChoice, ModelPolicy, SelectOptions, ThinkingLevel } from "tenon/plugin-api/models";
+import { Providers } from "tenon/plugin-api/providers";
+import { Directory } from "./directory.ts";
+import { accessTo, checkBaseUrl, wireFormat, type Access } from "./endpoint.ts";
+import { DefaultProvider, Namer, type Named } from "./naming.ts";
 
-const DefaultProvider = defineSetting<string | undefined>("defaultProvider");
 const DefaultModel = defineSetting<string | undefined>("defaultModel");
+const DefaultLevel = defineSetting<ThinkingLevel>("defaultThinkingLevel");
+const ModelLevels = defineSetting<Readonly<Record<string, ThinkingLevel>> | undefined>("modelThinkingLevels");
 
 const COMPATIBLE = "openai-compatible";
 const DEFAULT_CONTEXT_WINDOW = 128_000;
 
 export interface Selected {
   readonly model: Model;
-  readonly apiKey: string | undefined;
+  readonly access: Access;
 }
 
-export function selectModel(scope: Scope, choice: ModelChoice, previous: SelectOptions["previous"]): Selected {
-  const { name, id } = nameModel(scope, choice, previous);
-  const providers = scope.list(Providers);
-  const provider = providers.get(name)?.data;
-  if (!provider?.api) {
-    throw new UsageError(`There is no provider "${name}".`, {
-      code: "unknown_provider",
-      remedy: suggest(name, providers.keys(), `Choose from: ${[...providers.keys()].join(", ") || "none are loaded"}.`),
+/** One choice of a model, from its name to its traits and its credentials. */
+export class Selection {
+  readonly #scope: Scope;
+  readonly #directory: Directory;
+  readonly #namer: Namer;
+  readonly #choice: ModelChoice;
+  readonly #policy: ModelPolicy;
+
+  constructor(scope: Scope, choice: ModelChoice, policy: ModelPolicy) {
+    this.#scope = scope;
+    this.#directory = new Directory(scope);
+    this.#namer = new Namer(this.#directory, policy);
+    this.#choice = choice;
+    this.#policy = policy;
+  }
+
+  /** A resumed session never moves to another provider unasked: that would send its history there. */
+  async make(previous: SelectOptions["previous"]): Promise<Selected> {
+    const { model, provider, thinking } = this.#choice;
+    const hasScope = this.#scope.use(Settings).sourceOf("enabledModels").startsWith("--");
+    if (model || provider || hasScope || !previous) {
+      const named = await this.#name();
+      const isSame = previous?.provider === named.provider && previous.modelId === named.id;
+      return this.#build(named, thinking ?? named.level ?? (isSame ? previous.thinkingLevel : undefined));
+    }
+    const named = { provider: previous.provider, id: previous.modelId };
+    return this.#build(named, thinking ?? previous.thinkingLevel).catch((cause: unknown) => {
+      if (!(cause instanceof UsageError)) throw cause;
+      throw new UsageError(`This session used ${fullName(named)}. ${explain(cause)}`, {
+        code: cause.code,
+        remedy: "Or choose another with --model.",
+      });
     });
   }
-  const model: Model = {
-    provider: name,
-    id,
-    api: provider.api,
-    baseUrl: checkBaseUrl(choice.baseUrl ?? provider.baseUrl, name),
-    contextWindow: choice.contextWindow ?? DEFAULT_CONTEXT_WINDOW,
-    maxTokens: choice.maxTokens,
-    input: ["text", "image"],
-    compat: provider.compat,
-  };
-  // A provider's own key is never sent to another server.
-  return { model, apiKey: choice.apiKey ?? (choice.baseUrl === undefined ? keyOf(name, provider, scope) : undefined) };
-}
 
-function nameModel(
-  scope: Scope,
-  choice: ModelChoice,
-  previous: SelectOptions["previous"],
-): { name: string; id: string } {
-  if (!choice.model && previous) return { name: previous.provider, id: previous.modelId };
-  const settings = scope.use(Settings);
-  const id = choice.model || settings.get(DefaultModel);
-  const name = choice.provider ?? (choice.baseUrl === undefined ? undefined : COMPATIBLE);
-  if (id && name) return { name, id };
-  const [prefix = "", ...rest] = id?.split("/") ?? [];
-  if (rest.length > 0 && scope.list(Providers).has(prefix)) return { name: prefix, id: rest.join("/") };
-  const fallback = settings.get(DefaultProvider);
-  if (id && fallback) return { name: fallback, id };
-  throw new UsageError(id ? `It is not known which provider has the model "${id}".` : "No model is selected.", {
-    code: "no_model",
-    remedy: `Pass --model openai/<id> with OPENAI_API_KEY set, or --base-url <url> --model <id> for any compatible server.`,
-  });
-}
+  async #name(): Promise<Named> {
+    const { model, provider, baseUrl } = this.#choice;
+    const settings = this.#scope.use(Settings);
+    const providerId = provider ?? (baseUrl === undefined ? undefined : COMPATIBLE);
+    if (model) return this.#parse(model, providerId);
+    if (providerId !== undefined) return this.#defaultOf(providerId);
 
-function checkBaseUrl(baseUrl: string | undefined, provider: string): string {
-  const fail = (message: string): UsageError =>
-    new UsageError(message, { code: "bad_base_url", remedy: "For example: --base-url http://127.0.0.1:8080/v1" });
-  if (baseUrl === undefined) throw fail(`The provider ${provider} needs --base-url.`);
-  if (!/^https?:\/\//i.test(baseUrl) || !URL.canParse(baseUrl))
-    throw fail("The base URL is not an http:// or https:// address.");
-  if (new URL(baseUrl).username)
-    throw fail("The base URL holds a user name or password. Give a key with --api-key-env instead.");
-  return baseUrl;
-}
+    const [usualModel, usualProvider] = [settings.get(DefaultModel), settings.get(DefaultProvider)];
+    const scoped = await this.#namer.scoped();
+    const isUsual = (named: Named): boolean => [named.id, fullName(named)].includes(splitLevel(usualModel ?? "").name);
+    const first = (settings.sourceOf("enabledModels").startsWith("--") ? undefined : scoped.find(isUsual)) ?? scoped[0];
+    if (first) return first;
+    if (usualModel) return this.#parse(usualModel, usualProvider);
+    return usualProvider === undefined ? this.#namer.automatic() : this.#defaultOf(usualProvider);
+  }
 
-function keyOf(name: string, { env: variables = [] }: Partial<Provider>, scope: Scope): string | undefined {
-  const key = variables.map((variable) => scope.use(Host).env[variable]?.trim()).find(Boolean);
-  if (key || variables.length === 0) return key;
-  throw new UsageError(`There is no API key for ${name}.`, {
-    code: "missing_key",
-    remedy: `Set ${variables.join(" or ")}, or pass --api-key-env <NAME>.`,
-  });
+  async #parse(pattern: string, providerId: string | undefined): Promise<Named> {
+    const { name, level } = splitLevel(pattern.trim());
+    if (providerId === undefined) return { ...(await this.#namer.anywhere(name)), level };
+    const provider = this.#namer.provider(providerId);
+    // On a server of the user's own, a name means what that server makes of it.
+    if (this.#choice.baseUrl !== undefined) return { provider: provider.id, id: name, level };
+    const own =
+      name.startsWith(`${provider.id}/`) && !(await this.#directory.known(provider)).some(({ id }) => id === name);
+    return { ...(await this.#namer.within(provider, own ? name.slice(provider.id.length + 1) : name)), level };
+  }
+
+  async #defaultOf(providerId: string): Promise<Named> {
+    const { provider, access } = await this.#reach(providerId, undefined);
+    const served =
+      this.#choice.baseUrl === undefined
+        ? undefined
+        : await this.#directory.ask(provider, { authorisation: await access() });
+    const found = this.#choice.baseUrl === undefined ? await this.#namer.defaultOf(provider) : served?.[0];
+    if (found) return found;
+    throw new UsageError(`It is not known which model to use at ${provider.baseUrl}.`, {
+      code: "no_model",
+      remedy: "Add --model <id>, and check that the server is running.",
+    });
+  }
+
+  async #reach(providerId: string, modelId: string | undefined): Promise<{ provider: ProviderEntry; access: Access }> {
+    const home = this.#namer.provider(providerId);
+    const own = home.models?.find(({ id }) => id === modelId) ?? home.modelOverrides?.[modelId ?? ""];
+    const configured = { ...home, baseUrl: own?.baseUrl ?? home.baseUrl };
+    const baseUrl = home.managed ? "http://127.0.0.1" : checkBaseUrl(this.#choice.baseUrl ?? configured.baseUrl, home);
+    const access = await accessTo(configured, baseUrl, this.#choice.apiKey, this.#directory);
+    return {
+      provider: { ...home, baseUrl, api: wireFormat(this.#choice.api ?? own?.api ?? home.api, this.#scope) },
+      access,
+    };
+  }
+
+  async #build(named: Named, level: ThinkingLevel | undefined): Promise<Selected> {
+    const hidden = hiddenBy(this.#policy, named);
+    if (hidden) {
+      throw new UsageError(`${fullName(named)} is ruled out by modelPolicy (${hidden}).`, {
+        code: "model_denied",
+        remedy: "Choose another model, or change modelPolicy in the settings.",
+      });
+    }
+    const { provider, access } = await this.#reach(named.provider, named.id);
+    const model = await this.#describe(provider, named.id, access, level);
+    if (!provider.managed) return { model, access };
+    const plugin = await this.#scope.list(Providers).get(provider.id)?.load();
+    const { apiKey, ...traits } = (await plugin?.prepare?.(model, this.#scope)) ?? {};
+    const ready = { ...model, ...traits };
+    return {
+      model: { ...ready, thinkingLevel: clampLevel(this.#levelFor(named, level), ready) },
+      access: async () => ({ apiKey }),
+    };
+  }
+
+  async #describe(
+    provider: ProviderEntry,
+    id: string,
+    access: Access,
+    level: ThinkingLevel | undefined,
+  ): Promise<Model> {
+    const { contextWindow, maxTokens, toolProtocol, api } = this.#choice;
+    // With the window given, a compatible server has nothing more to tell, and is spared the request.
+    const worthAsking = provider.discover && provider.keyless && !(provider.id === COMPATIBLE && contextWindow);
+    const served = worthAsking ? await this.#directory.ask(provider, { id, authorisation: await access() }) : undefined;
+    const reported = served?.find((model) => model.id === id) ?? (served?.length === 1 ? served[0] : undefined);
+    const info = await this.#scope.use(Catalog).describe(provider, id, reported);
+    // Where nothing is known of a model, a user who asks for thinking is believed.
+    const traits = {
+      ...info,
+      reasoning: info.reasoning ?? (level !== undefined && level !== "off" && provider.catalog === undefined),
+    };
+    return {
+      ...traits,
+      provider: provider.id,
+      api: api === undefined ? (info.api ?? provider.api) : provider.api,
+      baseUrl: provider.baseUrl ?? "",
+      input: info.input ?? ["text", "image"],
+      contextWindow: contextWindow ?? info.contextWindow ?? DEFAULT_CONTEXT_WINDOW,
+      maxTokens: maxTokens ?? info.maxTokens,
+      toolProtocol: toolProtocol ?? info.toolProtocol,
+      thinkingLevel: clampLevel(this.#levelFor({ provider: provider.id, id }, level), traits),
+    };
+  }
+
+  #levelFor(named: Named, asked: ThinkingLevel | undefined): ThinkingLevel {
+    const settings = this.#scope.use(Settings);
+    const levels = settings.get(ModelLevels) ?? {};
+    return asked ?? levels[fullName(named)] ?? levels[named.id] ?? settings.get(DefaultLevel);
+  }
 }

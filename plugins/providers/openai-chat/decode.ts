@@ -3,10 +3,17 @@ import { cutOff } from "tenon/plugin-api/kit/provider-errors";
 import { parseEvent, readEvents } from "tenon/plugin-api/kit/provider-http";
 import { ProviderError, type Finish, type ReplyWriter } from "tenon/plugin-api/providers";
 import { CallSorter, type CallFragment } from "./calls.ts";
-import { THINKING_FIELDS } from "./encode.ts";
+import { ReasoningDetails, type ReasoningDetail } from "./reasoning.ts";
+
+/** Mistral's reasoning models send their content as a list of these. */
+interface Part {
+  readonly text?: string;
+  readonly thinking?: readonly Part[];
+}
 
 interface Delta {
-  readonly content?: string | null;
+  readonly content?: string | readonly Part[] | null;
+  readonly reasoning_details?: readonly ReasoningDetail[] | null;
   readonly refusal?: string | null;
   readonly reasoning_content?: string | null;
   readonly reasoning?: string | null;
@@ -34,6 +41,7 @@ interface Chunk {
 
 export async function decodeStream(response: HttpResponse, reply: ReplyWriter, origin: string): Promise<Finish> {
   const calls = new CallSorter(reply);
+  const details = new ReasoningDetails();
   const seen: { finish?: string; id?: string | undefined; choice?: boolean } = {};
 
   await readEvents(response, (data) => {
@@ -45,6 +53,7 @@ export async function decodeStream(response: HttpResponse, reply: ReplyWriter, o
     const choice = chunk.choices?.[0];
     const delta = choice?.delta ?? choice?.message;
     if (delta) addDelta(delta, reply, calls);
+    if (delta?.reasoning_details) details.add(delta.reasoning_details);
     if (choice) seen.choice = true;
     if (choice?.finish_reason) seen.finish = choice.finish_reason;
     if (chunk.usage) addUsage(chunk.usage, reply);
@@ -52,15 +61,22 @@ export async function decodeStream(response: HttpResponse, reply: ReplyWriter, o
     return false;
   });
   if (seen.finish === undefined) throw cutOff(origin);
+  details.writeTo(reply);
   return { reason: reasonOf(seen.finish, origin), raw: seen.finish, responseId: seen.id };
 }
 
 function addDelta(delta: Delta, reply: ReplyWriter, calls: CallSorter): void {
-  if (delta.reasoning_content) reply.thinking(delta.reasoning_content, THINKING_FIELDS[0]);
-  else if (delta.reasoning) reply.thinking(delta.reasoning, THINKING_FIELDS[1]);
-  if (delta.content) reply.text(delta.content);
+  if (delta.reasoning_content) reply.thinking(delta.reasoning_content, "reasoning_content");
+  else if (delta.reasoning) reply.thinking(delta.reasoning, "reasoning");
+  if (typeof delta.content === "string") reply.text(delta.content);
+  else if (delta.content) for (const part of delta.content) addPart(part, reply);
   if (delta.refusal) reply.text(delta.refusal);
   if (delta.tool_calls) for (const fragment of delta.tool_calls) calls.add(fragment);
+}
+
+function addPart({ text = "", thinking = [] }: Part, reply: ReplyWriter): void {
+  for (const thought of thinking) reply.thinking(thought.text ?? "");
+  reply.text(text);
 }
 
 function addUsage(usage: WireUsage, reply: ReplyWriter): void {

@@ -1,33 +1,41 @@
+import type { ChatCompletionContentPart, ChatCompletionMessageParam } from "openai/resources/chat/completions";
+import { tryParseJson } from "tenon/plugin-api/kit/records";
 import { textOf } from "tenon/plugin-api/kit/text";
+import { isOwnReply } from "tenon/plugin-api/kit/thinking";
 import { wireCallId, wireToolName } from "tenon/plugin-api/kit/wire-names";
-import type { AssistantMessage, InputBlock, ModelMessage, ToolDeclaration } from "tenon/plugin-api/messages";
+import type { AssistantMessage, InputBlock, ModelMessage } from "tenon/plugin-api/messages";
 import type { Model } from "tenon/plugin-api/models";
+import { compatOf } from "./compat.ts";
 
-const CALL_ID = /^[\w-]{1,40}$/;
+const idFor = (id: string, model: Model): string =>
+  wireCallId(id, compatOf(model).shortCallIds ? /^[A-Za-z0-9]{9}$/ : /^[\w-]{1,40}$/);
 
-/** The fields that servers stream thinking in. A thinking block's signature names the one it came by. */
-export const THINKING_FIELDS = ["reasoning_content", "reasoning"] as const;
-
-export function encodeMessages(messages: readonly ModelMessage[], model: Model): object[] {
-  const items: object[] = [];
+/** `before` is the message that precedes the first of these, if there is one. */
+export function encodeMessages(
+  messages: readonly ModelMessage[],
+  model: Model,
+  before: ModelMessage | undefined,
+): ChatCompletionMessageParam[] {
+  const items: ChatCompletionMessageParam[] = [];
+  const needsBridge = compatOf(model).requiresAssistantAfterToolResult;
   let images: InputBlock[] = [];
+  let followsResult = before?.role === "toolResult";
+  const addUser = (content: readonly InputBlock[]): void => {
+    if (needsBridge && followsResult) items.push({ role: "assistant", content: "I have the tool results." });
+    items.push({ role: "user", content: encodeContent(content) });
+  };
+
   for (const [index, message] of messages.entries()) {
-    if (message.role === "user") items.push({ role: "user", content: encodeContent(message.content) });
+    if (message.role === "user") addUser(message.content);
     else if (message.role === "assistant") items.push(encodeReply(message, model));
     else {
-      items.push({
-        role: "tool",
-        tool_call_id: wireCallId(message.toolCallId, CALL_ID),
-        content: textOf(message.content),
-      });
+      items.push({ role: "tool", tool_call_id: idFor(message.toolCallId, model), content: textOf(message.content) });
       images.push(...message.content.filter(({ type }) => type === "image"));
     }
+    followsResult = message.role === "toolResult";
     // Tool messages hold only text, and nothing may come between them.
     if (images.length > 0 && messages[index + 1]?.role !== "toolResult") {
-      items.push({
-        role: "user",
-        content: encodeContent([{ type: "text", text: "The images from those tool results:" }, ...images]),
-      });
+      addUser([{ type: "text", text: "The images from those tool results:" }, ...images]);
       images = [];
     }
   }
@@ -35,7 +43,7 @@ export function encodeMessages(messages: readonly ModelMessage[], model: Model):
 }
 
 /** A plain string where possible, since some servers take nothing else. */
-function encodeContent(blocks: readonly InputBlock[]): string | object[] {
+function encodeContent(blocks: readonly InputBlock[]): string | ChatCompletionContentPart[] {
   if (blocks.every(({ type }) => type === "text")) return textOf(blocks);
   return blocks.map((block) =>
     block.type === "text"
@@ -44,25 +52,29 @@ function encodeContent(blocks: readonly InputBlock[]): string | object[] {
   );
 }
 
-function encodeReply(message: AssistantMessage, model: Model): object {
+function encodeReply(message: AssistantMessage, model: Model): ChatCompletionMessageParam {
   const calls = message.content
     .filter((block) => block.type === "toolCall")
     .map(({ id, name, arguments: input }) => ({
-      id: wireCallId(id, CALL_ID),
-      type: "function",
+      id: idFor(id, model),
+      type: "function" as const,
       function: { name: wireToolName(name), arguments: JSON.stringify(input) },
     }));
-  const isOwn = message.provider === model.provider && message.model === model.id;
-  const thoughts = isOwn ? message.content.filter((block) => block.type === "thinking") : [];
-  const field = THINKING_FIELDS.find((name) => name === thoughts[0]?.thinkingSignature);
   return {
     role: "assistant",
     content: textOf(message.content) || null,
-    ...(field && { [field]: thoughts.map(({ thinking }) => thinking).join("") }),
+    ...thinkingOf(message, model),
     ...(calls.length > 0 && { tool_calls: calls }),
   };
 }
 
-export function encodeTools(tools: readonly ToolDeclaration[]): object[] {
-  return tools.map((tool) => ({ type: "function", function: tool }));
+/** A thinking block's signature is the name of the field that it came in, or OpenRouter's details as JSON. */
+function thinkingOf(message: AssistantMessage, model: Model): object {
+  const { replayThinking = true, requiresReasoningContent } = compatOf(model);
+  const thoughts =
+    replayThinking && isOwnReply(message, model) ? message.content.filter((block) => block.type === "thinking") : [];
+  const details = thoughts.map(({ thinkingSignature = "" }) => tryParseJson(thinkingSignature)).find(Array.isArray);
+  if (details) return { reasoning_details: details };
+  const field = requiresReasoningContent ? "reasoning_content" : thoughts[0]?.thinkingSignature;
+  return field?.startsWith("reasoning") ? { [field]: thoughts.map(({ thinking }) => thinking).join("") } : {};
 }

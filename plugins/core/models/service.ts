@@ -1,0 +1,68 @@
+import { Host, type Scope } from "tenon/plugin-api";
+import { Args } from "tenon/plugin-api/cli";
+import type { Authorisation } from "tenon/plugin-api/credentials";
+import type {
+  Completion,
+  CompletionRequest,
+  Model,
+  ModelChoice,
+  ModelPolicy,
+  Models,
+  SelectOptions,
+} from "tenon/plugin-api/models";
+import { attempt } from "./attempt.ts";
+import { choiceFromFlags } from "./choice.ts";
+import { Directory } from "./directory.ts";
+import type { Access } from "./endpoint.ts";
+import { createImageFilter, refusedImages } from "./images.ts";
+import { Namer } from "./naming.ts";
+import { withRetries } from "./retry.ts";
+import { Selection } from "./select.ts";
+
+/** A key that is enumerable, so that a copy of a model keeps it, and a symbol, so that JSON never holds it. */
+const ACCESS = Symbol("access");
+
+type Reachable = Model & { readonly [ACCESS]?: { readonly baseUrl: string; readonly access: Access } };
+
+export class ModelService implements Models {
+  policy: ModelPolicy;
+  readonly #textOnly = new Set<string>();
+  readonly #withoutImages = createImageFilter();
+
+  constructor(policy: ModelPolicy) {
+    this.policy = policy;
+  }
+
+  async select(scope: Scope, { choice, previous }: SelectOptions = {}): Promise<Reachable> {
+    const chosen = choice ?? choiceFromFlags(scope.use(Args), scope.use(Host).env);
+    const { model, access } = await new Selection(scope, chosen, this.policy).make(previous);
+    return { ...model, [ACCESS]: { baseUrl: model.baseUrl, access } };
+  }
+
+  async scoped(scope: Scope): Promise<ModelChoice[]> {
+    const named = await new Namer(new Directory(scope), this.policy).scoped();
+    return named.map(({ provider, id, level }) => ({ provider, model: id, thinking: level }));
+  }
+
+  /** A copy that was pointed at another server gets no credentials. */
+  async authorise(model: Reachable, signal?: AbortSignal): Promise<Authorisation> {
+    return model[ACCESS]?.baseUrl === model.baseUrl ? model[ACCESS].access(signal) : {};
+  }
+
+  complete(request: CompletionRequest): Promise<Completion> {
+    return withRetries(request, () => this.#send(request));
+  }
+
+  async #send(request: CompletionRequest): Promise<Completion> {
+    const { model, scope } = request;
+    const key = `${model.baseUrl} ${model.id}`;
+    const takesImages = model.input.includes("image") && !this.#textOnly.has(key);
+    const messages = takesImages ? request.messages : this.#withoutImages(request.messages);
+    const completion = await attempt({ ...request, messages }, (signal) => this.authorise(model, signal));
+    if (!completion.error || !refusedImages(completion.error, messages)) return completion;
+    scope.use(Host).warn(`${model.id} does not accept images, so they are left out.`);
+    this.#textOnly.add(key);
+    request.emit?.({ type: "message_end", message: completion.message });
+    return this.#send(request);
+  }
+}
