@@ -83,11 +83,11 @@ export function parseArgs(argv: readonly string[], table: FlagTable): ParsedArgs
 /** The value that a flag gives to its setting. */
 export function valueOf(name: string, flag: Flag, args: Args): unknown {
   if (flag.type === "boolean") return flag.sets ?? true;
+  const { choices, optionalValue } = flag;
+  const wrong = choices && args.strings(name).find((text) => !choices.includes(text) && (text || !optionalValue));
+  if (wrong !== undefined) throw badFlag(`--${name} cannot be "${wrong}".`, `Choose from: ${choices?.join(", ")}.`);
   if (flag.type === "list" || flag.repeat) return args.strings(name);
   const text = args.string(name) ?? "";
-  if (flag.choices && !flag.choices.includes(text)) {
-    throw badFlag(`--${name} cannot be "${text}".`, `Choose from: ${flag.choices.join(", ")}.`);
-  }
   if (flag.type === "string") return text;
   if (text.trim() !== "" && Number.isFinite(Number(text))) return Number(text);
   throw badFlag(`--${name} needs a number, not "${text}".`, "Write it in digits.");

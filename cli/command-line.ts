@@ -1,6 +1,7 @@
-import { UsageError, type Contribution, type Scope } from "tenon/plugin-api";
+import { Plugins, UsageError, type Contribution, type Scope } from "tenon/plugin-api";
 import { Commands, Flags, type Args, type Command, type CommandData, type Flag } from "tenon/plugin-api/cli";
 import { nestedAt } from "tenon/plugin-api/kit/records";
+import { declaredEntries } from "../kernel/declarations.ts";
 import type { SettingsLayer } from "../kernel/settings/layers.ts";
 import { checkArity, checkFlags, parseArgs, valueOf, type FlagTable, type ParsedArgs } from "./argv.ts";
 import { asksForFrontend } from "./frontends.ts";
@@ -74,8 +75,20 @@ export class CommandLine implements Args {
         remedy: `Choose from: ${group.map(({ name }) => name).join(", ")}. To send these words as a prompt, add -p.`,
       });
     }
+    for (const typed of args.unknown) this.#refuseIfOwnerIsOut(typed);
     checkFlags(args, table);
     if (command) checkArity(command.name, command.data.args ?? "", [...this.positionals, ...this.literals]);
+  }
+
+  #refuseIfOwnerIsOut(typed: string): void {
+    for (const { name, manifest, state, reason } of this.#scope.use(Plugins).all()) {
+      const flags = declaredEntries(manifest, Flags.name) as [string, Flag][];
+      if (!flags.some(([long, { short }]) => typed === `--${long}` || typed === `-${short}`)) continue;
+      throw new UsageError(`${typed} is a flag of ${name}, which is ${state} (${reason}).`, {
+        code: "bad_flag",
+        remedy: state === "off" ? `Leave the flag out, or add -e ${name}.` : "See `tenon plugin list`.",
+      });
+    }
   }
 
   #read(): Reading {

@@ -31,11 +31,14 @@ export function chooseFrontend(scope: Scope, args: Args): FrontendEntry {
 
   const chosen = byFlags ?? (name === undefined ? byDefault : all.find((entry) => entry.name === name));
   if (chosen) return chosen;
-  throw new UsageError(name === undefined ? "No frontend is selected." : `There is no frontend "${name}".`, {
-    code: "no_frontend",
-    remedy:
-      all.length > 0
-        ? `Choose one with --frontend: ${all.map((entry) => entry.name).join(", ")}.`
-        : "Add one, for example with -e builtin:print.",
-  });
+  throw new UsageError(
+    name === undefined ? "No frontend is selected, so there is nothing to run." : `There is no frontend "${name}".`,
+    {
+      code: "no_frontend",
+      remedy:
+        all.length > 0
+          ? `Choose one with --frontend: ${all.map((entry) => entry.name).join(", ")}.`
+          : "Add one, for example with -e builtin:print.",
+    },
+  );
 }

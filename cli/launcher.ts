@@ -4,6 +4,7 @@
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Script } from "node:vm";
+import { crc32 } from "node:zlib";
 import { homeOf } from "../kernel/home.ts";
 import type { Outcome } from "./main.ts";
 
@@ -15,10 +16,15 @@ type Bundle = (load: NodeJS.Require, filename: string) => (argv: string[]) => Pr
 const bundleFile = join(__dirname, "main.js");
 const cacheFile = join(homeOf(process.env), "cache", `code-${process.version}-${process.arch}`);
 
+/** V8 does not check the cached code, and crashes on some damage to it. */
+const headerFor = (code: Buffer): string => BUILD_ID + crc32(code).toString(16).padStart(8, "0");
+const HEADER_LENGTH = BUILD_ID.length + 8;
+
 function readCache(): Buffer | undefined {
   try {
     const bytes = readFileSync(cacheFile);
-    return bytes.toString("latin1", 0, BUILD_ID.length) === BUILD_ID ? bytes.subarray(BUILD_ID.length) : undefined;
+    const code = bytes.subarray(HEADER_LENGTH);
+    return bytes.toString("latin1", 0, HEADER_LENGTH) === headerFor(code) ? code : undefined;
   } catch {
     return undefined;
   }
@@ -28,7 +34,8 @@ function writeCache(script: Script): void {
   try {
     const temporary = `${cacheFile}.${process.pid}`;
     mkdirSync(dirname(cacheFile), { recursive: true, mode: 0o700 });
-    writeFileSync(temporary, Buffer.concat([Buffer.from(BUILD_ID), script.createCachedData()]), { mode: 0o600 });
+    const code = script.createCachedData();
+    writeFileSync(temporary, Buffer.concat([Buffer.from(headerFor(code)), code]), { mode: 0o600 });
     renameSync(temporary, cacheFile);
   } catch {
     // A read-only home costs speed and nothing else.

@@ -1,5 +1,5 @@
 import { inspect } from "node:util";
-import { explain, TenonError } from "tenon/plugin-api";
+import { explain, Host, messageOf, TenonError } from "tenon/plugin-api";
 import { printable } from "tenon/plugin-api/kit/text";
 import type { Installation } from "../kernel/installation.ts";
 import { chooseFrontend } from "./frontends.ts";
@@ -48,6 +48,7 @@ async function dispatch({ kernel, line }: Prepared, terminal: ProcessTerminal): 
   const { scope } = kernel;
   if (line.has("help")) {
     await kernel.startBareFiles();
+    for (const problem of kernel.problems) scope.use(Host).warn(explain(problem), problem);
     terminal.stdout.write(helpText(scope, line.reading));
     return { exitCode: 0, warm: false };
   }
@@ -55,8 +56,16 @@ async function dispatch({ kernel, line }: Prepared, terminal: ProcessTerminal): 
   if (line.reading.command?.plugin !== "tenon") await kernel.start();
   line.check();
   const { command } = line.reading;
-  const { run: runChosen } = await (command ?? chooseFrontend(scope, line)).load();
+  const chosen = command ?? chooseFrontend(scope, line);
+  const { run: runChosen } = await chosen.load();
   terminal.catchSignals();
-  const exitCode = (await runChosen(scope)) ?? 0;
-  return { exitCode, warm: !command && exitCode === 0 };
+  try {
+    const exitCode = (await runChosen(scope)) ?? 0;
+    return { exitCode, warm: !command && exitCode === 0 };
+  } catch (cause) {
+    if (!command || cause instanceof TenonError) throw cause;
+    const remedy = "Run with --debug to see where it came from.";
+    const message = `The command "${command.name}" of ${command.plugin} failed: ${messageOf(cause)}`;
+    throw new TenonError(message, { code: "command_failed", remedy, cause });
+  }
 }

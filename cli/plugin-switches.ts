@@ -51,6 +51,20 @@ function refuseIfProjectDecides({ plugin, local }: Target, wanted: "on" | "off")
   });
 }
 
+/** An entry that cannot be applied would stop every later run. */
+async function checkNewPlugin({ scope }: Kernel, path: string): Promise<void> {
+  const { manifest } = await readPlugin(path, scope.use(Schemas));
+  const twin = scope
+    .use(Plugins)
+    .all()
+    .find(({ name, state }) => name === manifest.id && state !== "off");
+  if (!twin) return;
+  throw new UsageError(`A plugin called "${twin.name}" is already on: ${twin.source}.`, {
+    code: "duplicate_plugin",
+    remedy: "Disable that one first, or rename one of them.",
+  });
+}
+
 export async function enablePlugin(kernel: Kernel): Promise<void> {
   const target = targetOf(kernel);
   const { plugin, path, spec } = target;
@@ -58,7 +72,7 @@ export async function enablePlugin(kernel: Kernel): Promise<void> {
   if (plugin?.reason?.startsWith("replaced by")) {
     throw new UsageError(`${plugin.name} is ${plugin.reason}.`, { code: "overridden", remedy: "Disable that plugin." });
   }
-  if (!plugin) await readPlugin(path, kernel.scope.use(Schemas));
+  if (!plugin) await checkNewPlugin(kernel, path);
   await saveList(kernel, target, "Enabled", (list) => {
     const rest = list.filter((entry) => entry !== `-${spec}`);
     const isOnWithoutEntry = plugin && (plugin.state !== "off" || (rest.length < list.length && !target.local));

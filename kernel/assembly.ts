@@ -3,7 +3,7 @@ import type { Installation } from "./installation.ts";
 import type { ListedPlugin } from "./plugin-list.ts";
 import { Registry } from "./registry.ts";
 import { assignmentLayer, environmentLayers, type SettingSchemas, type SettingsLayer } from "./settings/layers.ts";
-import { KERNEL_SETTINGS, PluginTimeout } from "./settings/own.ts";
+import { KERNEL_SETTINGS, PluginTimeout, refuseFileOnlySettings } from "./settings/own.ts";
 import { LayeredSettings } from "./settings/store.ts";
 import type { ProjectTrust } from "./trust.ts";
 
@@ -42,12 +42,13 @@ export async function configure(
   const owners = [...registry.plugins.filter(({ state }) => state === "off"), ...registry.usable()];
   const schemas = [...owners.map(({ manifest }) => manifest.settings), foundation.hostSettings, KERNEL_SETTINGS];
   const known: SettingSchemas = Object.assign({}, ...schemas);
-  const settings = await new LayeredSettings({ ...foundation, known }).withLayers([
-    ...files,
+  const above = [
     ...environmentLayers(foundation.host.env, known),
     ...assignments.map((assignment) => assignmentLayer(assignment, known)),
     ...layers,
-  ]);
+  ];
+  above.forEach(refuseFileOnlySettings);
+  const settings = await new LayeredSettings({ ...foundation, known }).withLayers([...files, ...above]);
   registry.timeoutMs = settings.get(PluginTimeout);
   registry.scope.provide(Settings, settings);
 }

@@ -46,7 +46,7 @@ export async function startEach(
 ): Promise<void> {
   for (const plugin of registry.usable().filter(wanted)) {
     await registry.activate(plugin).catch((error: unknown) => {
-      if (plugin.origin === "flag" || codeOf(error) === "guard_unavailable") throw error;
+      if (plugin.origin === "flag" || plugin.manifest.safety || codeOf(error) === "guard_unavailable") throw error;
       host.warn(explain(error), error);
     });
   }

@@ -64,6 +64,8 @@ export class PluginList {
   readonly plugins: ListedPlugin[];
   /** Entries that could not be applied. The rest still were, so the list can be shown and mended. */
   readonly problems: unknown[] = [];
+  /** What sources such as `npm:name` resolved to, so that they can be removed as they were added. */
+  readonly #resolved = new Map<string, string>();
   readonly #host: Host;
   readonly #read: ReadSource;
 
@@ -76,10 +78,13 @@ export class PluginList {
   async apply(entries: readonly ListEntry[]): Promise<void> {
     for (const [index, entry] of entries.entries()) {
       try {
+        // As a path, it would be the whole directory.
+        if (/^-?\s*$/.test(entry.spec)) throw this.#unknown("", entry);
         await (entry.spec.startsWith("-") ? this.#remove(entry) : this.#add(entry));
       } catch (error) {
         // Disabling a broken plugin must work, although its name cannot be read.
-        if (!entries.slice(index + 1).some((later) => removesPath(later, entry))) this.problems.push(error);
+        if (!entries.slice(index + 1).some((later) => removesPath(later, entry)))
+          this.problems.push(withWayOut(error, entry));
       }
     }
     for (const plugin of this.#on()) this.#applyReplacements(plugin);
@@ -94,7 +99,10 @@ export class PluginList {
     const named = this.plugins.findLast(({ name }) => name === entry.spec);
     if (!named && entry.spec.startsWith("builtin:")) throw this.#unknown(entry.spec, entry);
     const found = named ?? (await this.#read(entry));
+    if (entry.spec.includes(":")) this.#resolved.set(entry.spec, found.source);
     const known = this.plugins.find(({ source }) => source === found.source);
+    // Were it to become the project's own, the project could then remove a safety plugin.
+    if (known && known.reason === undefined && entry.origin === "project") return;
     if (known) return void Object.assign(known, { origin: entry.origin, reason: undefined });
 
     const name = found.manifest.id;
@@ -110,7 +118,7 @@ export class PluginList {
 
   async #remove(entry: ListEntry): Promise<void> {
     const spec = entry.spec.slice(1);
-    const plugin = findPlugin(this.plugins, spec, entry.base);
+    const plugin = findPlugin(this.plugins, this.#resolved.get(spec) ?? spec, entry.base);
     if (plugin) return this.#turnOff(plugin, entry.origin, `disabled by ${entry.from}`);
     // A settings file may rightly disable a plugin that only some projects have.
     const isTypo = entry.origin === "flag" || spec.startsWith("builtin:");
@@ -149,6 +157,14 @@ export class PluginList {
       remedy: suggest(spec, names, "Run `tenon plugin list` to see the plugins."),
     });
   }
+}
+
+/** A broken entry in a file stops every run, so its error says where it is and how to get past it. */
+function withWayOut(error: unknown, { spec, base, origin, from }: ListEntry): unknown {
+  if (origin === "flag" || !(error instanceof UsageError) || !/^[.~/]/.test(spec)) return error;
+  const command = `tenon plugin disable ${origin === "project" ? "--local " : ""}${resolveTyped(spec, base)}`;
+  const remedy = `${error.remedy}\nIt comes from ${from}. To do without it: ${command}`;
+  return new UsageError(error.message, { code: error.code, remedy, cause: error });
 }
 
 function removesPath(removal: ListEntry, added: ListEntry): boolean {

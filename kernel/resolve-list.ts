@@ -20,7 +20,7 @@ export async function resolveList(
   const list = new PluginList(
     listBuiltins(installation.builtins, defaults),
     async (entry) => {
-      const plugin = await readPlugin(await locate(entry, foundation), schemas);
+      const plugin = await readPlugin(await locate(entry, foundation, files), schemas);
       return { ...plugin, load: loaderFor(plugin) };
     },
     host,
@@ -41,7 +41,11 @@ function entriesOf(origin: Origin, directory: string | undefined, files: readonl
 }
 
 /** A source such as `npm:name` is resolved by a short-lived registry that has only the built-ins. */
-async function locate({ spec, base }: ListEntry, foundation: Foundation): Promise<string> {
+async function locate(
+  { spec, base }: ListEntry,
+  foundation: Foundation,
+  files: readonly SettingsLayer[],
+): Promise<string> {
   const scheme = /^([a-z][a-z+]+):/.exec(spec)?.[1];
   if (scheme === undefined) return resolveTyped(spec, base);
   const registry = assemble(listBuiltins(foundation.installation.builtins, "all"), foundation);
@@ -53,11 +57,20 @@ async function locate({ spec, base }: ListEntry, foundation: Foundation): Promis
         remedy: "Give the path of a local copy.",
       });
     }
-    await configure(registry, foundation, []);
-    return await (
-      await resolver.load()
-    )(spec);
+    await configure(
+      registry,
+      foundation,
+      files.map((file) => builtinPart(file, foundation)),
+    );
+    const resolve = await resolver.load();
+    return await resolve(spec);
   } finally {
     await registry.dispose();
   }
+}
+
+/** A resolver must honour settings such as the proxy. Those of other plugins cannot be validated yet. */
+function builtinPart(file: SettingsLayer, { installation }: Foundation): SettingsLayer {
+  const keys = installation.builtins.flatMap(({ manifest }) => Object.keys(manifest.settings ?? {}));
+  return { ...file, values: Object.fromEntries(Object.entries(file.values).filter(([key]) => keys.includes(key))) };
 }

@@ -31,7 +31,12 @@ export function createSchemas(precompiled: Precompiled): Schemas {
       const text = JSON.stringify(schema);
       const check = byText.get(text) ?? (await compile(schema, text));
       const validate: Validate = (value, subject) =>
-        check(value) ? [] : (check.errors ?? []).slice(0, MAX_PROBLEMS).map((error) => describe(error, subject));
+        check(value)
+          ? []
+          : (check.errors ?? [])
+              .filter(({ keyword }) => keyword !== "propertyNames")
+              .slice(0, MAX_PROBLEMS)
+              .map((error) => describe(error, subject));
       byText.set(text, check);
       bySchema.set(schema, validate);
       return validate;
@@ -47,8 +52,9 @@ async function compile(schema: JsonSchema, text: string): Promise<CompiledSchema
   return new Ajv(AJV_OPTIONS).compile(schema);
 }
 
-function describe({ instancePath, keyword, params, message }: ErrorObject, subject: string): string {
+function describe({ instancePath, keyword, params, message, propertyName }: ErrorObject, subject: string): string {
   const place = subject + instancePath.replaceAll("/", ".");
+  if (propertyName !== undefined) return `the key "${propertyName}" of ${place} ${message}`;
   if (keyword === "additionalProperties") return `${place} has an unknown key "${params["additionalProperty"]}"`;
   if (keyword === "enum") return `${place} must be one of ${JSON.stringify(params["allowedValues"])}`;
   return `${place} ${message}`;

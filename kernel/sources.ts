@@ -78,7 +78,7 @@ function bareFile(source: string, main: string, name: string): LocalPlugin {
 function badManifest(file: string, problem: string): UsageError {
   return new UsageError(`${file} is not a valid manifest: ${problem}.`, {
     code: "bad_manifest",
-    remedy: "Correct it; docs/plugins.md lists the keys.",
+    remedy: "Correct it; tenon's docs/plugins.md lists the keys.",
   });
 }
 

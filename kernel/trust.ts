@@ -13,6 +13,8 @@ export type TrustState = "empty" | "trusted" | "untrusted" | "changed";
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.\.?(?:\/[^"'`\n]*)?)["'`]/g;
 const EXTENSIONS = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json"];
 
+const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+
 /** A project's `.tenon` directory, and whether the user has accepted what it holds. */
 export class ProjectTrust {
   readonly directory: string;
@@ -26,7 +28,7 @@ export class ProjectTrust {
       .map((directory) => join(directory, ".tenon"));
     this.directory = candidates.find((directory) => existsSync(directory)) ?? join(root, ".tenon");
     this.#store = join(home, "trust.json");
-    this.#isHome = [home, join(homedir(), ".tenon")].includes(this.directory);
+    this.#isHome = [home, join(homedir(), ".tenon")].map(realPath).includes(realPath(this.directory));
   }
 
   async state(): Promise<TrustState> {
@@ -48,20 +50,21 @@ export class ProjectTrust {
     return [...found].filter((path) => statSync(path).isFile()).toSorted();
   }
 
-  async grant(): Promise<void> {
-    await this.#record(await this.#fingerprint());
+  grant(): Promise<void> {
+    return this.#record(() => this.#fingerprint());
   }
 
-  async revoke(): Promise<void> {
-    await this.#record(undefined);
+  revoke(): Promise<void> {
+    return this.#record(async () => undefined);
   }
 
-  /** Runs one of tenon's own changes to the directory, which must neither end trust nor create it. */
-  async preserve<T>(change: () => Promise<T>): Promise<T> {
-    const before = await this.state();
-    const result = await change();
-    if (before === "trusted" || (before === "empty" && !this.#isHome)) await this.grant();
-    return result;
+  /** Runs one of tenon's own changes to the directory, which must neither end trust nor extend it to others' files. */
+  preserve(change: () => Promise<void>): Promise<void> {
+    return this.#record(async (accepted) => {
+      const before = await this.state();
+      await change();
+      return before === "trusted" || (before === "empty" && !this.#isHome) ? this.#fingerprint() : accepted;
+    });
   }
 
   async #fingerprint(): Promise<string> {
@@ -73,9 +76,11 @@ export class ProjectTrust {
     return hash.digest("hex");
   }
 
-  #record(fingerprint: string | undefined): Promise<void> {
-    return updateLockedFile(this.#store, (text) => {
+  /** `decide` runs under the store's lock, so two processes cannot undo each other's record. */
+  #record(decide: (accepted: unknown) => Promise<unknown>): Promise<void> {
+    return updateLockedFile(this.#store, async (text) => {
       const records = parseJsonc(text, this.#store);
+      const fingerprint = await decide(valueAt(records, [this.directory]));
       return `${JSON.stringify({ ...(isRecord(records) && records), [this.directory]: fingerprint }, null, 2)}\n`;
     });
   }

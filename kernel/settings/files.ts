@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { UsageError, type Origin } from "tenon/plugin-api";
 import type { ListEntry } from "../plugin-list.ts";
@@ -8,9 +8,11 @@ const EXTENSIONS = ["json", "jsonc", "yaml", "yml"];
 
 /** The one file in `directory` whose name is `stem` and a known extension. */
 export function findSettingsFile(directory: string, stem: string): string | undefined {
-  const found = EXTENSIONS.map((extension) => join(directory, `${stem}.${extension}`)).filter((file) =>
-    existsSync(file),
-  );
+  if (!existsSync(join(directory, "/"))) return undefined;
+  // Another case and a broken link count too, so that no settings are dropped without a word.
+  const found = readdirSync(directory)
+    .filter((name) => EXTENSIONS.some((extension) => name.toLowerCase() === `${stem}.${extension}`))
+    .map((name) => join(directory, name));
   if (found.length < 2) return found[0];
   throw new UsageError(`There is more than one settings file: ${found.join(" and ")}.`, {
     code: "ambiguous_settings",

@@ -1,5 +1,5 @@
-import { defineSetting } from "tenon/plugin-api";
-import type { SettingSchemas } from "./layers.ts";
+import { defineSetting, UsageError } from "tenon/plugin-api";
+import type { SettingSchemas, SettingsLayer } from "./layers.ts";
 
 export const PluginTimeout = defineSetting<number>("pluginTimeoutMs");
 
@@ -25,3 +25,16 @@ export const KERNEL_SETTINGS: SettingSchemas = {
     userOnly: true,
   },
 };
+
+/** These decide which plugins exist, so they are read before variables and `--set` can be. */
+const FILE_ONLY = { plugins: "-e or --disable", defaultProjectTrust: "-a or -na" };
+
+export function refuseFileOnlySettings({ source, values }: SettingsLayer): void {
+  for (const [key, flags] of Object.entries(FILE_ONLY)) {
+    if (!(key in values)) continue;
+    throw new UsageError(`${source}: ${key} can be set only in a settings file.`, {
+      code: "bad_setting",
+      remedy: `For one run, use ${flags}.`,
+    });
+  }
+}

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import {
+  messageOf,
   UsageError,
   type Host,
   type Schemas,
@@ -62,7 +63,7 @@ export class LayeredSettings implements Settings {
     const directory = target === "user" ? host.home : trust.directory;
     const stem = target === "local" ? "settings.local" : "settings";
     const file = findSettingsFile(directory, stem) ?? join(directory, `${stem}.json`);
-    const { editSettings } = await import("./formats.ts");
+    const { editSettings } = await import("./edit.ts");
     const write = (): Promise<void> =>
       updateLockedFile(file, (text) => editSettings(file, text, path.split("."), change));
     await (target === "user" ? write() : trust.preserve(write));
@@ -82,8 +83,12 @@ export class LayeredSettings implements Settings {
       if (!meant && origin !== "flag") return host.warn(`${source}: no plugin in this run has a setting "${key}".`);
       throw fail(`there is no setting "${key}"`, meant ? `Did you mean ${meant}?` : "docs/settings.md lists them.");
     }
-    const problems = (await schemas.validator(schema))(values[key], key);
-    if (problems.length > 0) throw fail(problems.join("; "), "Correct the value; docs/settings.md describes it.");
+    const validate = await schemas.validator(schema).catch((error: unknown) => {
+      throw fail(`the schema of ${key} is wrong: ${messageOf(error)}`, "Correct it in its plugin's manifest.");
+    });
+    const problems = validate(values[key], key);
+    if (problems.length > 0)
+      throw fail(problems.join("; "), "Correct it; tenon's docs/settings.md describes each setting.");
     if (origin !== "project") return;
     const barred = leavesOf({ [key]: schema }).find(
       ([keys, leaf]) => leaf.userOnly && valueAt(values, keys) !== undefined,
