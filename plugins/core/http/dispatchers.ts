@@ -4,12 +4,12 @@ import { isLoopback } from "tenon/plugin-api/kit/hosts";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import type { Dispatcher } from "undici";
 import Agent from "undici/lib/dispatcher/agent.js";
+import Pool from "undici/lib/dispatcher/pool.js";
 
 const ProxyUrl = defineSetting<string | undefined>("httpProxy");
 const CaFile = defineSetting<string | undefined>("httpCaFile");
 
-/** A local model may be silent for many minutes, so undici's five-minute limits are off. */
-const TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0, keepAliveTimeout: 30_000 };
+const POOL = { keepAliveTimeout: 30_000 };
 
 /** The connection pools: direct or through the proxy, each made when it is first needed. */
 export class Dispatchers {
@@ -48,12 +48,23 @@ export class Dispatchers {
 
   async #create(protocol: string, proxy: string | undefined): Promise<Dispatcher> {
     const tls = protocol === "https:" || proxy?.startsWith("https:") ? await this.#trustedAuthorities() : {};
-    if (proxy === undefined) return new Agent({ ...TIMEOUTS, connect: tls });
+    if (proxy === undefined) return new Agent({ ...POOL, connect: tls });
     const { default: EnvHttpProxyAgent } = await import("undici/lib/dispatcher/env-http-proxy-agent.js");
+    // Tunnelling calls this method, which undici's entry point would have added.
+    const { default: connect } = await import("undici/lib/api/api-connect.js");
+    const clientFactory = (origin: URL, options: object): Dispatcher =>
+      Object.assign(new Pool(origin, options), { connect });
     const routes = { httpProxy: proxy, httpsProxy: proxy, noProxy: this.#variable("no_proxy") ?? "" };
     try {
       // Many proxies tunnel only to port 443, so plain HTTP is forwarded instead.
-      return new EnvHttpProxyAgent({ ...TIMEOUTS, ...routes, proxyTunnel: false, connect: tls, proxyTls: tls });
+      return new EnvHttpProxyAgent({
+        ...POOL,
+        ...routes,
+        clientFactory,
+        proxyTunnel: false,
+        connect: tls,
+        proxyTls: tls,
+      });
     } catch (error) {
       throw new UsageError(`The proxy's URL cannot be used: ${messageOf(error)}`, {
         code: "bad_proxy",

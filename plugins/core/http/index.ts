@@ -7,6 +7,12 @@ import { suspendWasmOptimisation } from "./wasm-tiering.ts";
 
 const UserAgent = defineSetting<string | undefined>("httpUserAgent");
 
+/**
+ * A local model may be silent for many minutes, so undici's five-minute limits are off. They are set on
+ * each request, because undici does not pass a pool's options on to a forwarding proxy.
+ */
+const NO_TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
+
 export default definePlugin((ctx) => {
   const [host, settings] = [ctx.use(Host), ctx.use(Settings)];
   const dispatchers = new Dispatchers(host, settings);
@@ -27,12 +33,14 @@ export default definePlugin((ctx) => {
           answeredBefore: answered.has(url.origin),
         }),
       );
-      const target = { origin: url.origin, path: url.pathname + url.search };
+      const target = { origin: url.origin, path: url.pathname + url.search, ...NO_TIMEOUTS };
       dispatcher.dispatch({ ...target, method, headers: { "user-agent": userAgent, ...headers }, body }, exchange);
       if (!hasConnected) {
         hasConnected = true;
         const resume = suspendWasmOptimisation();
-        dispatcher.once("connect", resume).once("connectionError", resume);
+        dispatcher.once("connect", resume);
+        // A proxy's dispatcher does not announce its connections.
+        exchange.response.then(resume, resume);
       }
       const response = await exchange.response;
       answered.add(url.origin);
