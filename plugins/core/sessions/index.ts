@@ -4,6 +4,7 @@ import { Args } from "tenon/plugin-api/cli";
 import { randomHex } from "tenon/plugin-api/kit/ids";
 import { Sessions, type SessionTarget } from "tenon/plugin-api/sessions";
 import { Storage } from "tenon/plugin-api/storage";
+import { prune } from "./directory.ts";
 import { memoryLog, storedLog } from "./logs.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { SessionStore, type SessionRow } from "./store.ts";
@@ -14,7 +15,9 @@ export default definePlugin((ctx) => {
   let opening: Promise<SessionStore> | undefined;
 
   async function openStore(): Promise<SessionStore> {
-    const store = new SessionStore(await storage.open(join(host.home, "sessions", "sessions.db"), MIGRATIONS));
+    const directory = join(host.home, "sessions");
+    const store = new SessionStore(await storage.open(join(directory, "sessions.db"), MIGRATIONS));
+    ctx.onDispose(() => prune(directory, storage));
     ctx.onDispose(() => store.close());
     return store;
   }
@@ -33,7 +36,11 @@ export default definePlugin((ctx) => {
       const target = given.kind === "requested" ? requestedTarget(args) : given;
       const id = target.kind === "named" ? checkId(target.id) : randomHex(16);
       if (target.kind === "memory" || args.has("no-session")) return memoryLog(id);
-      const store = await (opening ??= openStore());
+      const store = await (opening ??= openStore()).catch((error: unknown) => {
+        // The cause may be mended before the next session is opened.
+        opening = undefined;
+        throw error;
+      });
       const fresh = { id, project: root, cwd, token: randomHex(24), created_at: Date.now() };
       return storedLog(store, storage, find(store, target, root) ?? fresh);
     },

@@ -1,10 +1,11 @@
-import { rmdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { messageOf, TenonError } from "tenon/plugin-api";
 import { randomHex } from "tenon/plugin-api/kit/ids";
 import type { Entry, EntryBody, SessionLog } from "tenon/plugin-api/sessions";
 import type { Storage } from "tenon/plugin-api/storage";
+import { LOCKS, OUTPUT, removeIfEmpty } from "./directory.ts";
 import type { NewSession, SessionRow, SessionStore } from "./store.ts";
 
 /** Ids start with the time, so that new ones land at the end of the index. */
@@ -40,12 +41,13 @@ function inUse(id: string): TenonError {
 
 export function storedLog(store: SessionStore, storage: Storage, found: SessionRow | NewSession): SessionLog {
   const directory = dirname(store.file);
-  const release = storage.tryLock(join(directory, "locks", found.token));
+  const release = storage.tryLock(join(directory, LOCKS, found.token));
   if (!release) throw inUse(found.id);
   // The last holder may have appended between the look-up and the lock.
   let session: SessionRow | NewSession = (found.key !== undefined && store.named(found.id, found.project)) || found;
   const entries = session.key !== undefined ? store.path(session.head) : [];
-  const outputDir = join(directory, "output", found.token);
+  const outputDir = join(directory, OUTPUT, found.token);
+  let closed = false;
 
   function write(entry: Entry, body: EntryBody): SessionRow | undefined {
     try {
@@ -65,6 +67,7 @@ export function storedLog(store: SessionStore, storage: Storage, found: SessionR
     entries,
     outputDir,
     append(body) {
+      if (closed) throw new TenonError(`Session ${found.id} is closed.`, { code: "session_closed" });
       const entry = entryAfter(entries, body);
       const moved = write(entry, body);
       if (!moved) throw inUse(found.id);
@@ -73,16 +76,10 @@ export function storedLog(store: SessionStore, storage: Storage, found: SessionR
       return entry;
     },
     close() {
-      release();
+      if (closed) return;
+      closed = true;
       removeIfEmpty(outputDir);
+      release();
     },
   };
-}
-
-function removeIfEmpty(directory: string): void {
-  try {
-    rmdirSync(directory);
-  } catch {
-    // It holds output that results refer to, or was never made.
-  }
 }

@@ -19,12 +19,16 @@ function loadAddon(): string {
   }
 }
 
-/** Opens a file that only its owner can read. `timeout` is how long a statement waits for a lock. */
-export function connect(file: string, timeout: number): Database {
+/** Makes an empty file that only its owner can read, unless there is one. */
+export function createPrivately(file: string): void {
   // Closing any descriptor of a file drops this process's locks on it, so an existing one is left alone.
-  if (!existsSync(file)) {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    closeSync(openSync(file, "a", 0o600));
-  }
+  if (existsSync(file)) return;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  closeSync(openSync(file, "a", 0o600));
+}
+
+/** `timeout` is how long a statement waits for a lock. */
+export function connect(file: string, timeout: number): Database {
+  createPrivately(file);
   return new Sqlite(file, { timeout, nativeBinding: loadAddon() });
 }

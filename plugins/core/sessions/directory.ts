@@ -1,0 +1,46 @@
+// The files beside sessions.db. Locks and output directories are named by their session's token.
+import { existsSync, readdirSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Storage } from "tenon/plugin-api/storage";
+
+export const LOCKS = "locks";
+export const OUTPUT = "output";
+
+const DAY_MS = 24 * 60 * 60_000;
+const KEEP_MS = 7 * DAY_MS;
+
+const namesIn = (directory: string): string[] => (existsSync(directory) ? readdirSync(directory) : []);
+
+/** A file that is not there counts as old. */
+const isOlder = (file: string, ageMs: number): boolean =>
+  (statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0) < Date.now() - ageMs;
+
+export function removeIfEmpty(directory: string): void {
+  try {
+    rmdirSync(directory);
+  } catch {
+    // It holds output that results refer to, or was never made.
+  }
+}
+
+/** At most once a day, removes week-old output and the locks of killed processes. Open sessions keep theirs. */
+export function prune(directory: string, storage: Storage): void {
+  const stamp = join(directory, "pruned");
+  if (!isOlder(stamp, DAY_MS)) return;
+  writeFileSync(stamp, "", { mode: 0o600 });
+
+  for (const token of namesIn(join(directory, LOCKS))) {
+    const lock = join(directory, LOCKS, token);
+    // Releasing a lock removes its file.
+    if (isOlder(lock, KEEP_MS)) storage.tryLock(lock)?.();
+  }
+  for (const token of namesIn(join(directory, OUTPUT))) {
+    const output = join(directory, OUTPUT, token);
+    if (existsSync(join(directory, LOCKS, token)) || !statSync(output, { throwIfNoEntry: false })?.isDirectory())
+      continue;
+    for (const name of namesIn(output)) {
+      if (isOlder(join(output, name), KEEP_MS)) rmSync(join(output, name), { recursive: true, force: true });
+    }
+    removeIfEmpty(output);
+  }
+}

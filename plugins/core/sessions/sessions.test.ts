@@ -1,0 +1,156 @@
+import { readdirSync, rmSync, statSync, utimesSync } from "node:fs";
+import { basename } from "node:path";
+import Sqlite from "better-sqlite3";
+import { expect, test } from "vitest";
+import { bootFixture } from "../../../fixtures/boot.ts";
+import { launchScripted, runScripted } from "../../../fixtures/cli.ts";
+import { bash, reply } from "../../../fixtures/model/script.ts";
+import { Project } from "../../../fixtures/project.ts";
+
+const DIRECTORY = "../home/sessions";
+const note = { type: "custom", customType: "test", data: 1 };
+
+/** Runs one prompt. `heard` is what the user has said in that session so far. */
+async function say(project, prompt, ...args) {
+  const run = await runScripted(project, [reply("ok")], [...args, "-p", prompt]);
+  return {
+    ...run,
+    heard: run.requests[0]?.messages.filter(({ role }) => role === "user").map(({ content }) => content),
+  };
+}
+
+function query(project, sql) {
+  const db = new Sqlite(project.path(`${DIRECTORY}/sessions.db`));
+  const rows = db.prepare(sql).pluck().all();
+  db.close();
+  return rows;
+}
+
+test("-c, --session and --session-id each find their session", async () => {
+  const project = new Project();
+  expect(await say(project, "a", "-c")).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("no session to continue"),
+  });
+  expect((await say(project, "b", "--session-id", "work")).heard).toEqual(["b"]);
+  expect((await say(project, "c", "--session-id", "work-2")).heard).toEqual(["c"]);
+
+  expect((await say(project, "d", "--session", "work")).heard).toEqual(["b", "d"]);
+  expect((await say(project, "e", "-c")).heard).toEqual(["b", "d", "e"]);
+  expect((await say(project, "f", "--session", "work-")).heard).toEqual(["c", "f"]);
+  expect((await say(project, "g", "--session-id", "work-2")).heard).toEqual(["c", "f", "g"]);
+  expect(await say(project, "h", "--session", "wor")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("work, work-2"),
+  });
+});
+
+test("a session belongs to its project", async () => {
+  const project = new Project();
+  project.git("init", "--quiet", "../other");
+  await say(project, "a", "--session-id", "work");
+
+  expect(await say(project, "b", "--cwd", "../other", "--session", "work")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(`--cwd ${project.cwd}`),
+  });
+  expect((await say(project, "c", "--cwd", "../other", "-c")).heard).toEqual(["c"]);
+});
+
+test.each([
+  "-c --no-session",
+  "-c --session a",
+  "--session a --session-id a",
+  "--session none",
+  "--session-id ../x",
+  "@missing",
+  "--tools none",
+])("%s is a usage error, and stores nothing", async (args) => {
+  const project = new Project();
+  await say(project, "kept", "--session-id", "a");
+
+  expect(await say(project, "lost", ...args.split(" "))).toMatchObject({ code: 2, stdout: "", requests: [] });
+  expect(query(project, "SELECT id FROM sessions")).toEqual(["a"]);
+});
+
+test("--no-session leaves nothing on disk", async () => {
+  const project = new Project();
+
+  expect(
+    (await runScripted(project, [bash("seq 9999"), reply("ok")], ["--no-session", "--yes", "-p", "go"])).code,
+  ).toBe(0);
+
+  expect(project.exists(DIRECTORY)).toBe(false);
+  await expect.poll(() => readdirSync(project.env.TMPDIR)).toEqual([]);
+});
+
+test("a second process is refused while the first lives, and only its owner can read the files", async () => {
+  const project = new Project();
+  const { child, model, done } = await launchScripted(project, [bash("seq 9999"), () => {}], ["--yes", "-p", "first"]);
+  await expect.poll(() => model.requests).toHaveLength(2);
+
+  expect(await say(project, "second", "-c")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("another tenon"),
+  });
+  const paths = [".", ...readdirSync(project.path(DIRECTORY), { recursive: true, encoding: "utf8" })];
+  expect(paths).toEqual(expect.arrayContaining(["sessions.db-wal", expect.stringMatching(/\.log$/)]));
+  expect(paths.filter((path) => statSync(project.path(`${DIRECTORY}/${path}`)).mode & 0o077)).toEqual([]);
+
+  child.kill("SIGKILL");
+  await done;
+  expect((await say(project, "third", "-c")).heard).toEqual(["first", "third"]);
+});
+
+test("a second session in one process is refused until the first is closed, which can then write no more", async () => {
+  const app = await bootFixture({ args: ["--session-id", "one"] });
+  const first = await app.open();
+  first.append(note);
+  await expect(app.open()).rejects.toMatchObject({ code: "session_in_use" });
+
+  await first.close();
+
+  expect(() => first.append(note)).toThrow("closed");
+  expect((await app.open()).log.entries).toMatchObject([note]);
+});
+
+test("a writer that has lost its lock, or the race to create a session, is fenced out", async () => {
+  const app = await bootFixture({ args: ["--session-id", "one"] });
+  const [first, rival] = [await app.open(), await app.open()];
+  first.append(note);
+  expect(() => rival.append(note)).toThrow("another tenon");
+
+  rmSync(app.project.path(`${DIRECTORY}/locks`), { recursive: true });
+  (await app.open()).append({ ...note, data: 2 });
+
+  expect(await first.prompt("stale")).toMatchObject({ status: "failed", error: { code: "session_in_use" } });
+  expect(query(app.project, "SELECT body ->> 'data' FROM entries")).toEqual([1, 2]);
+});
+
+test("eight processes can start on a new database at once", async () => {
+  const project = new Project();
+
+  const runs = await Promise.all(Array.from({ length: 8 }, (_, n) => say(project, `prompt ${n}`)));
+
+  expect(runs.map(({ code, stderr }) => [code, stderr])).toEqual(Array(8).fill([0, ""]));
+  expect(query(project, "SELECT count(*) FROM entries GROUP BY session")).toEqual(Array(8).fill(4));
+});
+
+test("week-old output and stale locks are pruned, but not an open session's, nor any session", async () => {
+  const app = await bootFixture();
+  const { project } = app;
+  const session = await app.open();
+  session.append(note);
+  const live = basename(session.log.outputDir);
+  const old = ["output/gone/a.log", "output/mixed/old.log", "locks/gone", `output/${live}/a.log`];
+  project.write(Object.fromEntries([...old, "output/mixed/new.log"].map((path) => [`${DIRECTORY}/${path}`, ""])));
+  const then = new Date(Date.now() - 8 * 24 * 3_600_000);
+  for (const path of [...old, `locks/${live}`]) utimesSync(project.path(`${DIRECTORY}/${path}`), then, then);
+
+  expect(await say(project, "go")).toMatchObject({ code: 0, stderr: "" });
+
+  const left = (name) => new Set(readdirSync(project.path(`${DIRECTORY}/${name}`), { recursive: true }));
+  expect(left("output")).toEqual(new Set([live, `${live}/a.log`, "mixed", "mixed/new.log"]));
+  expect(left("locks")).toEqual(new Set([live]));
+  expect(query(project, "SELECT id FROM sessions")).toHaveLength(2);
+});
