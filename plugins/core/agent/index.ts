@@ -10,18 +10,23 @@ import { AgentSession } from "./session.ts";
 export default definePlugin((ctx) => {
   ctx.provide(Agent, {
     async open(options = {}) {
-      const scope = (options.parent ?? ctx).child();
+      const outer = (options.parent ?? ctx).child();
       try {
-        return await openSession(scope, options);
+        return await openSession(outer, options);
       } catch (error) {
-        await scope.dispose();
+        await outer.dispose();
         throw error;
       }
     },
   });
 });
 
-async function openSession(scope: ChildScope, options: SessionOptions): Promise<Session> {
+/**
+ * The session's own scope lies inside `outer`, whose last clean-up stops the run. So however the session
+ * ends, the run is over before its processes, hooks and log go, though some of those are added later.
+ */
+async function openSession(outer: ChildScope, options: SessionOptions): Promise<Session> {
+  const scope = outer.child();
   const cwd = workingDirectory(resolve(scope.use(Host).cwd, options.cwd ?? "."));
   const workspace = { cwd, root: projectRoot(cwd) };
   scope.provide(Workspace, workspace);
@@ -33,9 +38,9 @@ async function openSession(scope: ChildScope, options: SessionOptions): Promise<
   const previous = log.entries.findLast((entry) => entry.type === "model_change");
   const model = await scope.use(Models).select(scope, { choice: options.model, previous });
 
-  const session = new AgentSession(scope, log, model);
+  const session = new AgentSession(scope, log, model, () => outer.dispose());
   scope.provide(Session, session);
-  scope.onDispose(() => session.stop());
+  outer.onDispose(() => session.stop());
   await scope.notify(SessionOpened, session);
   return session;
 }

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { Host, messageOf, Settings, TenonError, type ChildScope, type Undo } from "tenon/plugin-api";
+import { Host, messageOf, Settings, TenonError, type Scope, type Undo } from "tenon/plugin-api";
 import { SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
 import type { Model } from "tenon/plugin-api/models";
@@ -10,18 +10,20 @@ import { Run } from "./run.ts";
 import { Transcript } from "./transcript.ts";
 
 export class AgentSession implements Session {
-  readonly scope: ChildScope;
+  readonly scope: Scope;
   readonly log: SessionLog;
   readonly model: Model;
   readonly #transcript = new Transcript();
   readonly #inbox: Inbox;
+  readonly #dispose: () => Promise<void>;
   readonly #listeners = new Set<(event: SessionEvent) => void>();
   readonly #jobs = new Map<Job, Promise<void>>();
   #current: { readonly controller: AbortController; readonly result: Promise<RunResult> } | undefined;
   #last: RunResult = { status: "done", reply: undefined };
   #closed = false;
 
-  constructor(scope: ChildScope, log: SessionLog, model: Model) {
+  constructor(scope: Scope, log: SessionLog, model: Model, dispose: () => Promise<void>) {
+    this.#dispose = dispose;
     this.scope = scope;
     this.log = log;
     this.model = model;
@@ -110,7 +112,7 @@ export class AgentSession implements Session {
 
   async close(): Promise<void> {
     await this.stop();
-    await this.scope.dispose();
+    await this.#dispose();
   }
 
   #submit(queue: Queue, input: Input): Promise<RunResult> {

@@ -16,6 +16,23 @@ const asUser = (text: string, timestamp: number): UserMessage => ({
   timestamp,
 });
 
+/** Providers reject blank text, and half of a surrogate pair, in this request and every later one. */
+function sendable(message: UserMessage): UserMessage[] {
+  const content = message.content
+    .filter((block) => block.type !== "text" || block.text.trim() !== "")
+    .map((block) => (block.type === "text" ? { ...block, text: block.text.toWellFormed() } : block));
+  return content.length > 0 ? [{ ...message, content }] : [];
+}
+
+const lostResult = ({ id, name }: ToolCall, timestamp: number): ToolResultMessage => ({
+  role: "toolResult",
+  toolCallId: id,
+  toolName: name,
+  content: [{ type: "text", text: "No result was recorded for this call." }],
+  isError: true,
+  timestamp,
+});
+
 export const callsOf = ({ content }: AssistantMessage): ToolCall[] =>
   content.filter((block) => block.type === "toolCall");
 
@@ -25,7 +42,9 @@ export class Transcript {
   readonly callIds = new Set<string>();
   #system = "";
   #tools: readonly ToolDeclaration[] = [];
-  readonly #messages: ModelMessage[] = [];
+  #messages: ModelMessage[] = [];
+  /** The messages that announce a change to the prompt. */
+  readonly #notes = new Set<ModelMessage>();
   /** The last reply's calls, in call order. Results are logged as they finish, which may be another order. */
   readonly #open = new Map<string, { call: ToolCall; result?: ToolResultMessage }>();
   /** Nothing may come between a call and its result, so these wait. */
@@ -41,14 +60,16 @@ export class Transcript {
 
   add(message: Message): void {
     if (message.role === "toolResult") this.#addResult(message);
-    else if (this.#open.size > 0) this.#held.push(message);
     else if (message.role === "assistant") this.#addReply(message);
+    else if (this.#open.size > 0) this.#held.push(message);
     else if (message.role === "system") this.#addChange(message);
-    else this.#messages.push(message.role === "user" ? message : asUser(message.content, message.timestamp));
+    else
+      this.#messages.push(...sendable(message.role === "user" ? message : asUser(message.content, message.timestamp)));
   }
 
   /** Of an aborted reply only the text is kept, and of a failed one nothing. */
   #addReply(message: AssistantMessage): void {
+    for (const call of this.unanswered) this.#addResult(lostResult(call, message.timestamp));
     if (message.stopReason === "error") return;
     const reply =
       message.stopReason === "aborted"
@@ -80,10 +101,15 @@ export class Transcript {
     }
     if (inline) {
       const updates = Object.entries(sections).map(([name, text]) => `Its "${name}" section is now:\n${text}`);
-      const note = `<system-update>\nThe system prompt has changed.\n${updates.join("\n\n")}\n</system-update>`;
-      this.#messages.push(asUser(note, timestamp));
+      const text = `<system-update>\nThe system prompt has changed.\n${updates.join("\n\n")}\n</system-update>`;
+      const note = asUser(text, timestamp);
+      this.#notes.add(note);
+      this.#messages.push(note);
       return;
     }
+    // The rebuilt prompt is the latest word, and an older note would seem to overrule it.
+    if (this.#notes.size > 0) this.#messages = this.#messages.filter((message) => !this.#notes.has(message));
+    this.#notes.clear();
     const gone = new Set([...toolsRemoved, ...toolsAdded.map(({ name }) => name)]);
     this.#tools = [...this.#tools.filter(({ name }) => !gone.has(name)), ...toolsAdded];
     this.#system = [...this.sections.values()].join("\n\n");

@@ -1,4 +1,4 @@
-import { explain, type Scope } from "tenon/plugin-api";
+import { explain, messageOf, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import type { ToolCall, ToolDeclaration, ToolResultMessage } from "tenon/plugin-api/messages";
 import {
@@ -17,6 +17,17 @@ import { prepareCall, type PreparedCall } from "./prepare.ts";
 const ABORT_GRACE_MS = 5000;
 
 const failure = (text: string): ToolOutput => ({ text, isError: true });
+
+/** Plugins are not type-checked when they load, and a result that cannot be logged would end the run. */
+function checked(output: ToolOutput | undefined, author: string): ToolOutput {
+  if (typeof output?.text !== "string") return failure(`${author} is at fault: the output must be { text }.`);
+  try {
+    JSON.stringify(output.details);
+    return output;
+  } catch (error) {
+    return failure(`${author} is at fault: the output's details are not JSON (${messageOf(error)}).`);
+  }
+}
 
 /** The earlier calls whose results are not recorded yet. Each leaves the map before its promise settles. */
 type Running = ReadonlyMap<Execution, Promise<unknown>>;
@@ -74,7 +85,11 @@ export class Execution {
     this.#finished = true;
 
     const { output } = await this.#scope.transform(ToolResult, { call: this.#vetted(), output: raw });
-    const message = resultMessage(this.#session, this.#call, output);
+    const message = resultMessage(
+      this.#session,
+      this.#call,
+      output === raw ? raw : checked(output, "A tool.result hook"),
+    );
     const isNested = this.#options.parentCallId !== undefined;
     this.#session.append(
       isNested ? { type: "custom", customType: "nested_result", data: message } : { type: "message", message },
@@ -126,9 +141,7 @@ export class Execution {
     try {
       const work = async (): Promise<ToolOutput> =>
         tool.run(input, { scope: this.#scope, signal, callId: this.#call.id, outputFile, update });
-      const output = await unlessAbandoned(work(), signal);
-      if (typeof output?.text !== "string")
-        return failure(`The tool's plugin is at fault: run() must return { text }.`);
+      const output = checked(await unlessAbandoned(work(), signal), "The tool's plugin");
       const written = output.isError
         ? []
         : this.#effects.flatMap((effect) => (effect.kind === "write" ? [effect.path] : []));

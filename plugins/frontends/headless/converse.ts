@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { TenonError } from "tenon/plugin-api";
 import type { Input, RunResult, Session } from "tenon/plugin-api/agent";
 import { textOf } from "tenon/plugin-api/kit/text";
@@ -33,6 +34,7 @@ async function awaitJobs({ session, signal, display, jobWaitMs }: Conversing): P
   if (session.jobs.length === 0) return session.settled();
   let timer: NodeJS.Timeout | undefined;
   let unsubscribe: (() => void) | undefined;
+  let onAbort: Disposable | undefined;
   const cutShort = new Promise<never>((_, reject) => {
     const wait = (): void => {
       if (session.jobs.length > 0) display.progress(`Waiting for ${session.jobs.join(", ")}`);
@@ -43,14 +45,14 @@ async function awaitJobs({ session, signal, display, jobWaitMs }: Conversing): P
       if (type === "agent_start") clearTimeout(timer);
       if (type === "agent_settled") wait();
     });
-    if (signal.aborted) reject(signal.reason);
-    signal.addEventListener("abort", () => reject(signal.reason));
+    onAbort = addAbortListener(signal, () => reject(signal.reason));
   });
   try {
     return await Promise.race([session.settled(), cutShort]);
   } finally {
     clearTimeout(timer);
     unsubscribe?.();
+    onAbort?.[Symbol.dispose]();
   }
 }
 

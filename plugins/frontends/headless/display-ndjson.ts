@@ -1,17 +1,20 @@
-import { codeOf, messageOf } from "tenon/plugin-api";
+import { codeOf, explain } from "tenon/plugin-api";
 import type { Terminal } from "tenon/plugin-api/cli";
 import type { ReplyEvent, SessionEvent } from "tenon/plugin-api/events";
-import { textOf } from "tenon/plugin-api/kit/text";
+import { printable, textOf } from "tenon/plugin-api/kit/text";
 import type { Display } from "./display.ts";
 
 type Notification = readonly [method: string, params: object];
 
 /** JSON-RPC notifications on stderr, for a program that wraps tenon. */
 export function ndjsonDisplay(terminal: Terminal, sessionId: () => string | undefined): Display {
+  // JSON leaves 8-bit control characters as they are, and terminals act on them.
+  const onScreen = terminal.kindOf("stderr") === "terminal";
   let turn = 0;
   const send = ([method, params]: Notification): void => {
     const ids = { sessionId: sessionId() ?? "", turnId: turn > 0 ? `turn-${turn}` : "" };
-    terminal.stderr.write(`${JSON.stringify({ jsonrpc: "2.0", method, params: { ...ids, ...params } })}\n`);
+    const line = JSON.stringify({ jsonrpc: "2.0", method, params: { ...ids, ...params } });
+    terminal.stderr.write(`${onScreen ? printable(line) : line}\n`);
   };
   return {
     progress: (message) => send(["progress", { message }]),
@@ -25,7 +28,7 @@ export function ndjsonDisplay(terminal: Terminal, sessionId: () => string | unde
         failure
           ? [
               "error",
-              { code: codeOf(failure.error) ?? "internal", message: messageOf(failure.error), recoverable: false },
+              { code: codeOf(failure.error) ?? "internal", message: explain(failure.error), recoverable: false },
             ]
           : ["result/final", { text: answer }],
       ),

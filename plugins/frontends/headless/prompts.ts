@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { addAbortSignal, type Readable } from "node:stream";
 import { Host, messageOf, UsageError, type Scope } from "tenon/plugin-api";
@@ -72,7 +73,7 @@ async function readStdin(scope: Scope, waitMs: number | undefined, signal: Abort
 function startsWithin(stream: Readable, waitMs: number, signal: AbortSignal): Promise<boolean> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, waitMs, false);
-    signal.addEventListener("abort", () => resolve(false));
+    addAbortListener(signal, () => resolve(false));
     stream.once("readable", () => {
       clearTimeout(timer);
       resolve(true);

@@ -3,6 +3,7 @@ import { definePlugin } from "tenon/plugin-api";
 import { RequestGuard, type Session } from "tenon/plugin-api/agent";
 import { Frontends, Terminal } from "tenon/plugin-api/cli";
 import { Headless } from "tenon/plugin-api/headless";
+import { printable } from "tenon/plugin-api/kit/text";
 import { Workspace } from "tenon/plugin-api/workspace";
 
 const BATCH_CHARACTERS = 64 * 1024;
@@ -10,10 +11,13 @@ const BATCH_CHARACTERS = 64 * 1024;
 export default definePlugin((ctx) => {
   ctx.contribute(Frontends, "json", {
     async run(scope) {
-      const { stdout, signal } = scope.use(Terminal);
+      const terminal = scope.use(Terminal);
+      const { stdout, signal } = terminal;
+      // JSON leaves 8-bit control characters as they are, and terminals act on them.
+      const onScreen = terminal.kindOf("stdout") === "terminal";
       let pending = "";
       const flush = (): void => {
-        if (pending) stdout.write(pending);
+        if (pending) stdout.write(onScreen ? printable(pending) : pending);
         pending = "";
       };
       // One write for all the events of a network chunk, not one for each token.
