@@ -85,14 +85,11 @@ async function startProxy(port, refusal) {
 
 /** Makes a private authority in ca.pem, and returns a certificate that it signed. */
 function privateCertificate(project) {
-  const create = (name, more) =>
-    execFileSync(
-      "openssl",
-      `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name} -keyout ${name}.key -out ${name}.pem${more}`.split(
-        " ",
-      ),
-      { cwd: project.cwd, stdio: "pipe" },
-    );
+  function create(name, more) {
+    const key = `-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ${name}.key`;
+    const [program, ...args] = `openssl req -x509 ${key} -days 2 -subj /CN=${name} -out ${name}.pem${more}`.split(" ");
+    execFileSync(program, args, { cwd: project.cwd, env: project.env, stdio: "pipe" });
+  }
   create("ca", "");
   create("server", ` -CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:${HOST},IP:127.0.0.1`);
   return { key: project.read("server.key"), cert: project.read("server.pem") };
