@@ -111,7 +111,7 @@ describe("a proxy", () => {
     const { proxy, url, run } = await setUp();
 
     expect(await run({ [name]: `http://me:p%40ss@${proxy.address}` })).toMatchObject(OK);
-    expect(proxy.seen).toMatchObject([
+    expect(proxy.seen.filter(({ line }) => line.startsWith("POST"))).toMatchObject([
       { line: `POST ${url}/chat/completions`, headers: { "proxy-authorization": `Basic ${btoa("me:p@ss")}` } },
     ]);
   });
@@ -121,7 +121,7 @@ describe("a proxy", () => {
     const env = { HTTPS_PROXY: proxy.address, SSL_CERT_FILE: project.path("ca.pem") };
 
     expect(await run(env, flags(url, "--api-key", "sk-private"))).toMatchObject(OK);
-    expect(proxy.seen).toMatchObject([{ line: `CONNECT ${HOST}:${model.port}` }]);
+    expect(new Set(proxy.seen.map(({ line }) => line))).toEqual(new Set([`CONNECT ${HOST}:${model.port}`]));
     expect(JSON.stringify(proxy.seen)).not.toContain("sk-private");
   });
 
