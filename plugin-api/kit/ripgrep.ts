@@ -1,10 +1,13 @@
-import { basename, dirname, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import type { Readable } from "node:stream";
 import picomatch from "picomatch";
+import { Host } from "../host.ts";
 import { Processes } from "../processes.ts";
 import type { ToolContext } from "../tools.ts";
 import { Workspace } from "../workspace.ts";
-import { isInside } from "./paths.ts";
-import { existingPath } from "./tool-paths.ts";
+import { isInside, projectRoot } from "./paths.ts";
+import { existingPath, realPathOf } from "./tool-paths.ts";
 
 export interface Search {
   readonly args: readonly string[];
@@ -16,12 +19,17 @@ export interface Search {
   readonly onLine: (file: string, rest: string) => boolean;
 }
 
-const COMMON_ARGS = ["--no-config", "--hidden", "--no-require-git", "--glob=!.git"];
+const COMMON_ARGS = ["--no-config", "--hidden", "--null", "--glob=!.git"];
 
-function matcherFor(glob: string | undefined): (file: string) => boolean {
+/** A glob with a `/` may start at the searched directory, at the working one (`prefix`) or at the root (`base`). */
+function matcherFor(glob: string | undefined, base: string, prefix: string): (file: string) => boolean {
   if (!glob) return () => true;
-  const matches = picomatch(glob, { dot: true });
-  return (file) => matches(glob.includes("/") ? file : basename(file));
+  const isNegated = /^!(?!\()/.test(glob);
+  const pattern = isNegated ? glob.slice(1) : glob;
+  const matches = picomatch(pattern.endsWith("/") ? `${pattern}**` : pattern, { dot: true });
+  if (!pattern.includes("/")) return (file) => matches(basename(file)) !== isNegated;
+  const starts = pattern.startsWith("/") ? [join(base, "/")] : [...new Set(["", prefix])];
+  return (file) => starts.some((start) => matches(start + file)) !== isNegated;
 }
 
 /** Runs ripgrep over hidden files but not ignored ones. Each line of output must start with a path. */
@@ -33,30 +41,54 @@ export async function ripgrep({ args, path, glob, onLine }: Search, { scope, sig
   const { cwd } = scope.use(Workspace);
   const shownBase = isInside(cwd, base) ? relative(cwd, base) : base;
   const prefix = shownBase && `${shownBase.replace(/\/$/, "")}/`;
-  const wanted = matcherFor(glob);
+  const wanted = matcherFor(glob, base, prefix);
+  const home = await realPathOf(scope, scope.use(Host).home);
 
   const enough = new AbortController();
   const child = await scope.use(Processes).spawn({
-    argv: [rgPath, ...COMMON_ARGS, ...args, "--", operand],
+    argv: [rgPath, ...COMMON_ARGS, ...ignoreArgs(base, home), ...args, "--", operand],
     cwd: base,
     owner: scope,
     signal: AbortSignal.any([signal, enough.signal]),
   });
   child.stdin.end();
   const errors = child.stderr.setEncoding("utf8").toArray();
-  let [partial, sawOutput] = ["", false];
-  for await (const chunk of child.stdout.setEncoding("utf8") as AsyncIterable<string>) {
-    const lines = (partial + chunk).split("\n");
-    partial = lines.pop() ?? "";
-    for (const line of lines.filter((text) => text.startsWith("./"))) {
-      const [file = "", ...rest] = line.slice(2).split("\0");
+  let sawOutput = false;
+  for await (const records of recordsOf(child.stdout, args.includes("--files") ? FILE : LINE)) {
+    for (const [, file = "", rest = "", binaryNote] of records) {
       sawOutput = true;
-      if ((wanted(file) || (prefix && wanted(prefix + file))) && !onLine(prefix + file, rest.join("\0")))
-        return enough.abort();
+      if (wanted(file) && !onLine(prefix + file, binaryNote ?? rest)) return enough.abort();
     }
   }
   const { code } = await child.exit;
   signal.throwIfAborted();
   // 1 means no match. 2 with output means that only some files could not be read.
   if (code !== 0 && code !== 1 && !sawOutput) throw new Error((await errors).join("").trim() || "ripgrep failed.");
+}
+
+function ignoreArgs(base: string, home: string): string[] {
+  const inRepository = existsSync(join(projectRoot(base), ".git"));
+  const passesHome = base !== home && isInside(base, home);
+  return [
+    // In a repository, this would also apply the .gitignore files above it, which git does not.
+    ...(inRepository ? [] : ["--no-require-git"]),
+    // Permission to search a directory does not cover tenon's keys and sessions under it.
+    ...(passesHome ? [`--glob=!/${relative(base, home).replace(/[\\*?[\]{} ]/g, "\\$&")}/`] : []),
+  ];
+}
+
+// A name may hold a line feed, so it ends only at a NUL, or at ripgrep's note on a binary file.
+const FILE = /\.\/([^\0]*)\0/gy;
+const LINE = /\.\/([^\0]*?)(?:\0([^\n]*)|: ((?:WARNING: stopped searching )?binary file [^\n\0]*))\n/gy;
+
+/** The whole records in each chunk of output. */
+async function* recordsOf(output: Readable, record: RegExp): AsyncGenerator<RegExpExecArray[]> {
+  let pending = "";
+  for await (const chunk of output.setEncoding("utf8") as AsyncIterable<string>) {
+    pending += chunk;
+    const records = [...pending.matchAll(record)];
+    const last = records.at(-1);
+    if (last) pending = pending.slice(last.index + last[0].length);
+    yield records;
+  }
 }

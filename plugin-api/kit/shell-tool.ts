@@ -27,6 +27,7 @@ const UNATTENDED = {
   EDITOR: "true",
   VISUAL: "true",
   GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
   GIT_TERMINAL_PROMPT: "0",
   SSH_ASKPASS_REQUIRE: "never",
   TERM: "dumb",
@@ -37,7 +38,10 @@ export function defineShellTool(shell: Shell): Tool<ShellInput> {
 
   /** The first command after the directory vanishes is not run, since it was written for another place. */
   function directoryFor(workspace: Workspace): string {
-    if (existsSync(workspace.cwd)) return workspace.cwd;
+    if (existsSync(workspace.cwd)) {
+      toldOfLostDirectory.delete(workspace);
+      return workspace.cwd;
+    }
     if (toldOfLostDirectory.has(workspace)) {
       mkdirSync(workspace.root, { recursive: true });
       return workspace.root;
@@ -45,7 +49,7 @@ export function defineShellTool(shell: Shell): Tool<ShellInput> {
     toldOfLostDirectory.add(workspace);
     throw new Error(
       `The working directory ${workspace.cwd} no longer exists, so this command was not run. ` +
-        `From now on, commands run in ${workspace.root}.`,
+        `Until it is back, commands run in ${workspace.root}. Give the other tools absolute paths.`,
     );
   }
 
@@ -90,7 +94,7 @@ async function runCommand(shell: Shell, input: ShellInput, cwd: string, context:
 
   const finished = exit.then((status): ToolOutput => {
     const problem = deadline?.aborted
-      ? `Timed out after ${timeout} s.`
+      ? `Timed out after ${timeout} s. Raise timeout, or set background.`
       : interrupt?.aborted
         ? "Interrupted before it finished."
         : failureOf(status);

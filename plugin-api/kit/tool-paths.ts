@@ -12,7 +12,8 @@ export function realPathOf(scope: Scope, path: string): Promise<string> {
 export async function existingPath(scope: Scope, typed: string): Promise<FileInfo & { readonly path: string }> {
   const path = await realPathOf(scope, typed);
   const info = await scope.use(Files).stat(path);
-  if (!info) throw new Error(`${typed} does not exist (looked for ${path}).`);
+  if (!info)
+    throw new Error(`${typed} does not exist (looked for ${path}). List its directory, or search for the name.`);
   if (info.kind !== "other") return { ...info, path };
   throw new Error(`${typed} is a pipe, socket or device, and reading it could block. Use bash with a timeout.`);
 }

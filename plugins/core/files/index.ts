@@ -4,6 +4,7 @@ import {
   accessSync,
   closeSync,
   constants,
+  existsSync,
   mkdirSync,
   openSync,
   readdirSync,
@@ -12,7 +13,7 @@ import {
   statSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { definePlugin } from "tenon/plugin-api";
+import { definePlugin, messageOf } from "tenon/plugin-api";
 import { Files, type FileInfo, type FileState } from "tenon/plugin-api/files";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { replaceFile } from "tenon/plugin-api/kit/replace-file";
@@ -33,8 +34,7 @@ export default definePlugin((ctx) => {
     async update(path, change) {
       const target = realPath(path);
       const content = change(stateOf(target));
-      mkdirSync(dirname(target), { recursive: true });
-      replaceFile(target, content);
+      save(target, content);
       return stat(target)?.version ?? "";
     },
   });
@@ -44,7 +44,7 @@ function stat(path: string): FileInfo | undefined {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) return undefined;
   const kind = stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "other";
-  return { kind, size: stats.size, version: `${stats.size}:${stats.mtimeMs}` };
+  return { kind, size: stats.size, version: `${stats.ino}:${stats.size}:${stats.mtimeMs}` };
 }
 
 function leadsToDirectory(link: string): boolean {
@@ -69,13 +69,23 @@ function read(path: string, start: number, length: number): Buffer {
   }
 }
 
+function save(path: string, content: Buffer): void {
+  try {
+    // Replacing by rename would otherwise get round a read-only mode.
+    if (existsSync(path)) accessSync(path, constants.W_OK);
+    mkdirSync(dirname(path), { recursive: true });
+    replaceFile(path, content);
+  } catch (cause) {
+    const advice = "It is as it was. Tell the user if you cannot remove the cause.";
+    throw new Error(`Cannot write ${path} (${messageOf(cause)}). ${advice}`, { cause });
+  }
+}
+
 function stateOf(path: string): FileState | undefined {
   const info = stat(path);
   if (!info) return undefined;
-  if (info.kind !== "file") throw new Error(`${path} is not a regular file.`);
+  if (info.kind !== "file") throw new Error(`${path} is not a regular file. Give the path of a file.`);
   if (info.size > MAX_UPDATE_MB * 1024 * 1024)
     throw new Error(`${path} is over ${MAX_UPDATE_MB} MB. Change it with a command.`);
-  // Replacing by rename would otherwise get round a read-only mode.
-  accessSync(path, constants.W_OK);
   return { bytes: readFileSync(path), version: info.version };
 }

@@ -14,7 +14,11 @@ export default definePlugin((ctx) => {
     recognises: (head) => SIGNATURE.test(head.toString("hex", 0, 12)),
     attach: (bytes) =>
       fit(bytes).catch((cause: unknown) => {
-        throw new TenonError(`The image cannot be decoded: ${messageOf(cause)}`, { code: "bad_image", cause });
+        throw new TenonError(`The image cannot be decoded: ${messageOf(cause)}`, {
+          code: "bad_image",
+          remedy: "Use another copy, or export it again.",
+          cause,
+        });
       }),
   });
 });

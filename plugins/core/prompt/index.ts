@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { definePlugin, defineSetting, explain, Host, Settings, UsageError, type Scope } from "tenon/plugin-api";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
@@ -10,23 +10,41 @@ import { BASE, DEVELOPMENT_STYLE } from "./texts.ts";
 const SystemPrompt = defineSetting<string | undefined>("systemPrompt");
 const AppendSystemPrompt = defineSetting<readonly string[]>("appendSystemPrompt");
 
+/** One word with a slash in front, such as `/no_think`, is text. */
+const LOOKS_LIKE_PATH = /^(\.{1,2}|~|\/[^\s/]+)\/\S+$|^\S+\.(md|txt)$/i;
+
 export default definePlugin((ctx) => {
   const host = ctx.use(Host);
 
+  /** A pipe, such as `<(command)`, can be read only once, yet the prompt is built for every run. */
+  const pipes = new Map<string, string>();
+
   function textOrFile(value: string): string {
     const path = resolveTyped(value, host.cwd);
-    if (value && existsSync(path) && !statSync(path).isDirectory()) return requireText(readFileSync(path), path);
-    if (!/^(\.{1,2}|~)\/\S+$|^\S+\.(md|txt)$/.test(value)) return value;
-    throw new UsageError(`The system prompt file ${path} does not exist.`, {
+    const stats = value && existsSync(path) ? statSync(path) : undefined;
+    if (stats && !stats.isDirectory()) {
+      const text = pipes.get(path) ?? requireText(readFileSync(path), path);
+      if (!stats.isFile()) pipes.set(path, text);
+      return text;
+    }
+    if (!LOOKS_LIKE_PATH.test(value)) return value;
+    throw new UsageError(`There is no system prompt file at ${path}.`, {
       code: "file_not_found",
       remedy: "Correct the path.",
     });
   }
 
-  /** A trusted project's copy takes the place of the user's. */
+  /** A trusted project's copy takes the place of the user's. The name may be in any case. */
   function savedFile(name: string): string[] {
-    const candidates = [host.projectDir, host.home].flatMap((directory) => (directory ? [join(directory, name)] : []));
-    return candidates.filter((file) => existsSync(file)).slice(0, 1);
+    return [host.projectDir, host.home]
+      .flatMap((directory) =>
+        directory && existsSync(directory)
+          ? readdirSync(directory)
+              .filter((entry) => entry.toLowerCase() === name.toLowerCase())
+              .map((entry) => join(directory, entry))
+          : [],
+      )
+      .slice(0, 1);
   }
 
   ctx.contribute(PromptSections, "base", {

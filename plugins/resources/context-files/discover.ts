@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { explain, type Host } from "tenon/plugin-api";
 import { isInside, resolveTyped } from "tenon/plugin-api/kit/paths";
@@ -37,8 +37,9 @@ function namesIn(directory: string): string[] {
 
 export function ownFileIn(directory: string): string | undefined {
   const present = namesIn(directory).filter((name) => NAMES.includes(name.toLowerCase()));
-  const best = NAMES.flatMap((wanted) => present.filter((name) => name.toLowerCase() === wanted))[0];
-  return best && join(directory, best);
+  return NAMES.flatMap((wanted) => present.filter((name) => name.toLowerCase() === wanted))
+    .map((name) => join(directory, name))
+    .find((path) => existsSync(path) && statSync(path).isFile());
 }
 
 export function foreignFilesIn(root: string): string[] {

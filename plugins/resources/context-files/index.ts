@@ -14,6 +14,8 @@ const NOTICE = "instructions";
 interface Known {
   readonly reader: InstructionReader;
   readonly directories: Set<string>;
+  /** The files in notices. The log does not have those that an aborted run left undelivered. */
+  readonly announced: string[];
 }
 
 const render = (files: readonly InstructionFile[]): string =>
@@ -29,8 +31,10 @@ export default definePlugin((ctx) => {
       const seen = new Set<string>();
       const reader = new InstructionReader(host, seen);
       const files = startingFiles(reader, scope);
-      for (const path of announcedEarlier(scope.use(Session))) seen.add(path);
-      bySession.set(scope.use(Session), { reader, directories: new Set(ancestors(scope.use(Workspace).cwd)) });
+      const session = scope.use(Session);
+      const announced = bySession.get(session)?.announced ?? announcedEarlier(session);
+      for (const path of announced) seen.add(path);
+      bySession.set(session, { reader, announced, directories: new Set(ancestors(scope.use(Workspace).cwd)) });
       return files.length > 0
         ? `Follow these instructions. Where they differ, the later file wins.\n${render(files)}`
         : undefined;
@@ -46,7 +50,9 @@ export default definePlugin((ctx) => {
     const files = paths.flatMap((path) => filesAbove(path, root, known));
     if (files.length === 0) return;
     const content = `These instructions apply to work in their file's directory.\n${render(files)}`;
-    session.tell({ customType: NOTICE, content, details: { paths: files.map(({ path }) => path) } });
+    const joined = files.map(({ path }) => path);
+    known.announced.push(...joined);
+    session.tell({ customType: NOTICE, content, details: { paths: joined } });
   });
 });
 

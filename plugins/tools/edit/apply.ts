@@ -1,12 +1,18 @@
 import { diffArrays } from "diff";
 import { distance } from "fastest-levenshtein";
-import { lineEndingOf } from "tenon/plugin-api/kit/file-text";
+import { countLines } from "tenon/plugin-api/kit/excerpt";
+import { BOM, lineEndingOf } from "tenon/plugin-api/kit/file-text";
 import { foldLineEnds, foldLoosely, type Fold, type Folded } from "./folding.ts";
 
 export interface Edit {
   readonly oldText: string;
   readonly newText: string;
   readonly replaceAll?: boolean;
+}
+
+interface Edited {
+  readonly text: string;
+  readonly replaced: number;
 }
 
 interface Span {
@@ -16,27 +22,37 @@ interface Span {
 
 const toLf = (text: string): string => text.replaceAll("\r\n", "\n");
 const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-const lineAt = (source: string, offset: number): number => source.slice(0, offset).split("\n").length;
+const lineAt = (source: string, offset: number): number => countLines(source.slice(0, offset + 1));
 
 /** Applies every edit to the original text, or throws and applies none. */
-export function applyEdits(source: string, edits: readonly Edit[]): { text: string; replaced: number } {
+export function applyEdits(source: string, edits: readonly Edit[]): Edited {
+  if (!source.startsWith(BOM)) return applyToText(source, edits);
+  // The mark stays, once, whether or not an edit quotes it.
+  const bare = (text: string): string => (text.startsWith(BOM) ? text.slice(1) : text);
+  const bareEdits = edits.map((edit) => ({ ...edit, oldText: bare(edit.oldText), newText: bare(edit.newText) }));
+  const { text, replaced } = applyToText(bare(source), bareEdits);
+  return { text: BOM + text, replaced };
+}
+
+function applyToText(source: string, edits: readonly Edit[]): Edited {
   const search = searcherOf(source);
   const ending = lineEndingOf(source);
   const changes = edits
     .flatMap((edit, index) => {
       const name = edits.length > 1 ? `edits[${index}].oldText` : "oldText";
-      return locate(source, edit, name, search(edit)).map((span) => ({ ...span, edit, name }));
+      const rewrite = rewriterOf(edit, ending);
+      return locate(source, edit, name, search(edit)).map(({ start, end }) => ({ start, end, rewrite, name }));
     })
     .toSorted((a, b) => a.start - b.start);
 
   let [text, position] = ["", 0];
-  for (const [index, { start, end, edit, name }] of changes.entries()) {
+  for (const [index, { start, end, rewrite, name }] of changes.entries()) {
     if (start < position) throw new Error(`${changes[index - 1]?.name} and ${name} overlap. Merge them into one edit.`);
-    text += source.slice(position, start) + rewrite(source.slice(start, end), edit, ending);
+    text += source.slice(position, start) + rewrite(source.slice(start, end));
     position = end;
   }
   text += source.slice(position);
-  if (text === source) throw new Error("The edit would change nothing.");
+  if (text === source) throw new Error("The edit would change nothing: the file already reads as newText does.");
   return { text, replaced: changes.length };
 }
 
@@ -78,19 +94,22 @@ function locate(source: string, { oldText, replaceAll }: Edit, name: string, spa
 }
 
 /** Lines that the edit only quotes keep their bytes, whatever the match overlooked in them. */
-function rewrite(original: string, { oldText, newText }: Edit, ending: string): string {
+function rewriterOf({ oldText, newText }: Edit, fileEnding: string): (original: string) => string {
   const [before, after] = [linesOf(toLf(oldText)), linesOf(toLf(newText))];
-  const raw = linesOf(original);
-  const ownEnding = raw[0]?.endsWith("\n") ? (raw[0].endsWith("\r\n") ? "\r\n" : "\n") : ending;
   const whole = [{ value: after, added: true, removed: false }];
-  let position = 0;
-  return (diffArrays(before, after, { maxEditLength: 500 }) ?? whole)
-    .map(({ value, added, removed }) => {
-      if (added) return value.join("").replaceAll("\n", ownEnding);
-      position += value.length;
-      return removed ? "" : raw.slice(position - value.length, position).join("");
-    })
-    .join("");
+  const steps = diffArrays(before, after, { maxEditLength: 500 }) ?? whole;
+  return (original) => {
+    const raw = linesOf(original);
+    const ending = raw[0]?.endsWith("\n") ? lineEndingOf(raw[0]) : fileEnding;
+    let position = 0;
+    return steps
+      .map(({ value, added, removed }) => {
+        if (added) return value.join("").replaceAll("\n", ending);
+        position += value.length;
+        return removed ? "" : raw.slice(position - value.length, position).join("");
+      })
+      .join("");
+  };
 }
 
 /** Shows the part of the file that is most like the text that was not found. */
@@ -98,15 +117,15 @@ function nearestLines(source: string, oldText: string): string {
   const wanted = toLf(oldText).split("\n");
   const key = (line: string): string => line.trim().slice(0, 200);
   const anchor = wanted.reduce((best, line) => (key(line).length > key(best).length ? line : best), "");
-  const lines = toLf(source).split("\n", 200_000);
+  const lines = toLf(source).split("\n");
   let best = { index: -1, edits: key(anchor).length / 2 };
   for (const [index, line] of lines.entries()) {
     if (Math.abs(key(line).length - key(anchor).length) >= best.edits) continue;
     const edits = distance(key(line), key(anchor));
     if (edits < best.edits) best = { index, edits };
   }
-  if (best.index < 0) return " Nothing in the file is like it. Read the file again.";
+  if (best.index < 0) return " Read the file again, and copy the text exactly.";
   const first = Math.max(0, best.index - Math.min(wanted.indexOf(anchor), 8));
   const shown = lines.slice(first, first + Math.min(wanted.length + 1, 16)).map((line) => line.slice(0, 300));
-  return ` The nearest text starts at line ${first + 1}:\n${shown.join("\n")}`;
+  return ` Copy the text exactly. The nearest text starts at line ${first + 1}:\n${shown.join("\n")}`;
 }

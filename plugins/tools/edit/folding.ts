@@ -60,4 +60,7 @@ function plainForm(piece: string): string {
 export const foldLineEnds: Fold = folding(/\r\n/g, () => "\n");
 
 /** Also ignores blanks at the ends of lines, typographic quotes, dashes and spaces, and Unicode forms. */
-export const foldLoosely: Fold = folding(/(?<![ \t])[ \t]+\r?\n|\r\n|[^\p{M}\s]\p{M}+|\P{ASCII}/gu, plainForm);
+export const foldLoosely: Fold = folding(
+  /(?<![ \t])[ \t]+\r?\n|\r\n|[^\p{M}\s]\p{M}+|[\u2010-\u201f\u2212]|(?![A-Z])\p{Changes_When_NFKC_Casefolded}/gu,
+  plainForm,
+);

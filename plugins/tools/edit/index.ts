@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { definePlugin, messageOf } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
-import { diffOf } from "tenon/plugin-api/kit/file-text";
+import { diffOf, encodeText } from "tenon/plugin-api/kit/file-text";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 import { assertUnchanged, realPathOf } from "tenon/plugin-api/kit/tool-paths";
 import type { ToolCall } from "tenon/plugin-api/messages";
@@ -37,7 +37,7 @@ const tool = defineTool({
       if (!current) throw new Error(`${typed} does not exist. To create a file, use write.`);
       assertUnchanged(scope, path, current.version);
       change = editBytes(current.bytes, edits, typed);
-      return Buffer.from(change.text);
+      return encodeText(change.text);
     });
     return {
       text: `Replaced ${change.replaced} ${change.replaced === 1 ? "place" : "places"} in ${typed}.`,
@@ -77,10 +77,12 @@ function withEditList({
   ...rest
 }: ToolCall["arguments"]): ToolCall["arguments"] {
   const parsed = typeof given === "string" ? (tryParseJson(given) ?? given) : (given ?? []);
-  const single = typeof oldText === "string" ? [{ oldText, newText, replaceAll }] : [];
+  const single = typeof oldText === "string" ? [{ oldText, newText }] : [];
   const edits = [...[parsed].flat(), ...single];
   return {
     ...rest,
-    edits: edits.map((edit) => (isRecord(edit) ? { ...edit, replaceAll: edit["replaceAll"] ?? false } : edit)),
+    edits: edits.map((edit) =>
+      isRecord(edit) ? { ...edit, replaceAll: edit["replaceAll"] ?? replaceAll ?? false } : edit,
+    ),
   };
 }

@@ -1,9 +1,9 @@
-import { definePlugin } from "tenon/plugin-api";
+import { definePlugin, messageOf } from "tenon/plugin-api";
 import { ripgrep } from "tenon/plugin-api/kit/ripgrep";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
 
 const FORMAT = [
-  "--null",
+  "--no-context-separator",
   "--line-number",
   "--with-filename",
   "--no-heading",
@@ -45,16 +45,26 @@ const tool = defineTool({
     const onLine = (file: string, rest: string): boolean => {
       const isMatch = /^\d+:/.test(rest);
       if (isMatch && ++matches > limit) return false;
-      lines.push({ file, text: rest ? `${file}${isMatch ? ":" : "-"}${rest.replace(/\r$/, "")}` : file });
+      const separator = isMatch ? ":" : /^\d+-/.test(rest) ? "-" : ": ";
+      lines.push({ file, text: file + separator + rest.replace(/\r$/, "") });
       return true;
     };
-    await ripgrep({ args, path, glob, onLine }, context);
+    await ripgrep({ args, path, glob, onLine }, context).catch(explainPattern);
 
     const sorted = lines.toSorted((a, b) => (a.file < b.file ? -1 : Number(a.file > b.file))).map(({ text }) => text);
     const note = matches > limit ? [`[Only ${limit} matches are shown. Narrow the search or raise limit.]`] : [];
     return { text: [...sorted, ...note].join("\n") || "No matches." };
   },
 });
+
+/** ripgrep's own advice names flags that the model cannot pass. */
+function explainPattern(cause: unknown): never {
+  const [problem = ""] = messageOf(cause).split("\n\nConsider ");
+  if (!/^rg: (regex parse error|the literal )/.test(problem)) throw cause;
+  const advice =
+    "A pattern matches within one line, without look-around or backreferences. For plain text, set literal.";
+  throw new Error(`${problem}\n${advice}`, { cause });
+}
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "grep", tool);

@@ -13,7 +13,7 @@ const tool = defineTool({
   effects: ({ path = "." }) => [{ kind: "read", path }],
   async run({ path: typed = ".", limit = 500 }, { scope }) {
     const { path, kind } = await existingPath(scope, typed);
-    if (kind !== "directory") throw new Error(`${typed} is a file, not a directory.`);
+    if (kind !== "directory") throw new Error(`${typed} is a file, not a directory. Use read to see it.`);
     const entries = await scope.use(Files).list(path);
     const names = entries.map(({ name, isDirectory }) => (isDirectory ? `${name}/` : name)).toSorted();
     const note = names.length > limit ? [`[${limit} of ${names.length} entries are shown. Raise limit for more.]`] : [];

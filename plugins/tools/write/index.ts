@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { definePlugin } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
 import { countLines } from "tenon/plugin-api/kit/excerpt";
-import { diffOf, lineEndingOf } from "tenon/plugin-api/kit/file-text";
+import { BOM, diffOf, encodeText, lineEndingOf } from "tenon/plugin-api/kit/file-text";
 import { assertUnchanged, realPathOf } from "tenon/plugin-api/kit/tool-paths";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
 
@@ -19,16 +19,16 @@ const tool = defineTool({
     const path = await realPathOf(scope, typed);
     let [before, after] = ["", content];
     const version = await scope.use(Files).update(path, (current) => {
-      if (!current) return Buffer.from(content);
+      if (!current) return encodeText(content);
       assertUnchanged(scope, path, current.version);
       if (content.includes("\ufffd") && !isUtf8(current.bytes)) {
         throw new Error(
-          `${typed} is not UTF-8, and writing \ufffd would destroy the characters it stands for. Nothing was written.`,
+          `${typed} is not UTF-8, and writing \ufffd would destroy the characters it stands for. Nothing was written. Use a command that keeps its encoding.`,
         );
       }
       before = current.bytes.toString();
       after = inStyleOf(before, content);
-      return Buffer.from(after);
+      return encodeText(after);
     });
     const kept = after === content ? "" : " Its CRLF line ends or byte order mark were kept.";
     return {
@@ -44,6 +44,6 @@ export default definePlugin((ctx) => {
 
 /** The model is shown neither a byte order mark nor carriage returns, so it cannot keep them itself. */
 function inStyleOf(existing: string, content: string): string {
-  const mark = existing.startsWith("\ufeff") && !content.startsWith("\ufeff") ? "\ufeff" : "";
+  const mark = existing.startsWith(BOM) && !content.startsWith(BOM) ? BOM : "";
   return mark + (content.includes("\r\n") ? content : content.replaceAll("\n", lineEndingOf(existing)));
 }
