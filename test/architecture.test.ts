@@ -10,6 +10,7 @@ const MAY_IMPORT = {
   kernel: ["kernel", "plugin-api"],
   "plugin-api": ["plugin-api"],
 };
+const PACKAGES = { ...packageJson.dependencies, ...packageJson.optionalDependencies, ...packageJson.devDependencies };
 // Read from the text, since a compiler drops the imports of types.
 const IMPORT = /(?:\bfrom |^import |\b(?:import|require)\(|createRequire\(.*?\)\()\s*"([^"]+)"(?=\s*[;),]| with )/gm;
 const PROCESS_WIDE = /\bprocess\.(?:cwd|chdir|exit)\b|\bconsole\.\w+/g;
@@ -28,10 +29,11 @@ function isAllowed(path: string, specifier: string): boolean {
     const allowed = MAY_IMPORT[top] ?? [`plugins/${group}/${id}`];
     return allowed.some((directory) => join(dirname(path), specifier).startsWith(`${directory}/`));
   }
-  if (/^tenon\/plugin-api(\/[\w/-]+)?$/.test(specifier) || isBuiltin(specifier) || path.startsWith("cli/build/"))
-    return true;
+  if (/^tenon\/plugin-api(\/[\w/-]+)?$/.test(specifier) || isBuiltin(specifier)) return true;
+  // The build writes an entry module as text, with imports that it supplies itself.
+  if (path.startsWith("cli/build/") && specifier.startsWith("generated:")) return true;
   const name = /^(@[^/]+\/)?[^/]*/.exec(specifier)[0];
-  return name in { ...packageJson.dependencies, ...packageJson.optionalDependencies } || name === "json-schema-to-ts";
+  return name in PACKAGES;
 }
 
 const violations = ({ path, text }) =>
