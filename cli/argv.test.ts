@@ -20,7 +20,7 @@ test("values, words and literals arrive as typed", () => {
     fc.property(value, value, fc.array(word), fc.array(value), (spaced, inline, words, literals) => {
       const args = parseArgs(["-nn", spaced, `--no-note=${inline}`, "--on", ...words, "--", ...literals], table);
       expect(args.strings("no-note")).toEqual([spaced, inline]);
-      expect(args).toMatchObject({ positionals: words, literals, given: ["no-note", "on"], unknown: [] });
+      expect(args).toMatchObject({ positionals: words, literals, misused: [], unknown: [] });
     }),
     { seed: 1, numRuns: 500 },
   );

@@ -6,10 +6,10 @@ import { suggest } from "tenon/plugin-api/kit/suggest";
 export type FlagTable = ReadonlyMap<string, Flag>;
 
 export interface ParsedArgs extends Args {
-  /** The flags that were given, by their long names. */
-  readonly given: readonly string[];
   /** Flags that the table lacks, as typed. */
   readonly unknown: readonly string[];
+  /** Flags with a value too few or too many. A command may yet give them another meaning. */
+  readonly misused: readonly UsageError[];
 }
 
 // cac splits `-nt` into letters, reads `--no-x` as a negation and turns `007` into a number. So each
@@ -30,38 +30,45 @@ function spellingsOf(table: FlagTable): Map<string, [string, Flag]> {
   return spellings;
 }
 
-function rewriteForCac(argv: readonly string[], table: FlagTable): { words: string[]; unknown: string[] } {
+function rewriteForCac(
+  argv: readonly string[],
+  table: FlagTable,
+): { words: string[] } & Pick<ParsedArgs, "unknown" | "misused"> {
   const spellings = spellingsOf(table);
   const rest = [...argv];
   const words: string[] = [];
   const unknown: string[] = [];
+  const misused: UsageError[] = [];
 
   /** A value may start with a dash, as in `-e -builtin:bash`, unless it is itself a flag. */
-  function takeValue(typed: string, flag: Flag): string {
+  function takeValue(flag: Flag): string | undefined {
     const next = rest[0];
     const spelling = next && FLAG_SHAPE.exec(next)?.[1];
     const isFlag = next === "--" || (spelling && (flag.optionalValue || spellings.has(spelling)));
     if (next !== undefined && !isFlag) return rest.shift() ?? "";
-    if (flag.optionalValue) return "";
-    throw badFlag(`${typed} needs a value.`, `Write ${typed} <${flag.value ?? "value"}>.`);
+    return flag.optionalValue ? "" : undefined;
   }
 
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
-    if (word === "--") return { words: [...words, word, ...rest], unknown };
+    if (word === "--") return { words: [...words, word, ...rest], unknown, misused };
     const [, typed, inline] = FLAG_SHAPE.exec(word) ?? [];
     const [name, flag] = spellings.get(typed ?? "") ?? [];
     if (typed === undefined) words.push(MARK + word);
     else if (name === undefined || flag === undefined) unknown.push(typed);
-    else if (flag.type !== "boolean") words.push(`--${keyOf(name)}=${MARK}${inline ?? takeValue(typed, flag)}`);
-    else if (inline === undefined) words.push(`--${keyOf(name)}=${MARK}`);
-    else throw badFlag(`${typed} takes no value.`, `Write ${typed} alone, or leave it out.`);
+    else if (flag.type === "boolean" && inline !== undefined) {
+      misused.push(badFlag(`${typed} takes no value.`, `Write ${typed} alone, or leave it out.`));
+    } else {
+      const value = flag.type === "boolean" ? "" : (inline ?? takeValue(flag));
+      if (value !== undefined) words.push(`--${keyOf(name)}=${MARK}${value}`);
+      else misused.push(badFlag(`${typed} needs a value.`, `Write ${typed} <${flag.value ?? "value"}>.`));
+    }
   }
-  return { words, unknown };
+  return { words, unknown, misused };
 }
 
 /** Unknown flags are only collected, since a plugin that has not run yet may add them. */
 export function parseArgs(argv: readonly string[], table: FlagTable): ParsedArgs {
-  const { words, unknown } = rewriteForCac(argv, table);
+  const { words, ...problems } = rewriteForCac(argv, table);
   const { args, options } = cac().parse(["", "", ...words], { run: false });
   const strings = (name: string): string[] => {
     const values = [options[keyOf(name)] ?? []].flat().map(unmark);
@@ -72,8 +79,7 @@ export function parseArgs(argv: readonly string[], table: FlagTable): ParsedArgs
   return {
     positionals: args.map(unmark),
     literals: options["--"],
-    given: [...table.keys()].filter(has),
-    unknown,
+    ...problems,
     has,
     strings,
     string: (name) => strings(name).at(-1),
@@ -95,6 +101,7 @@ export function valueOf(name: string, flag: Flag, args: Args): unknown {
 
 /** Throws for the first flag that is unknown, has a wrong value or conflicts with another. */
 export function checkFlags(args: ParsedArgs, table: FlagTable): void {
+  if (args.misused[0]) throw args.misused[0];
   const [unknown] = args.unknown;
   if (unknown !== undefined) {
     const longNames = [...table.keys()].map((name) => `--${name}`);

@@ -1,6 +1,6 @@
 import type { Scope } from "tenon/plugin-api";
 import { Commands, Flags, type Flag } from "tenon/plugin-api/cli";
-import { columns } from "./columns.ts";
+import { columns } from "tenon/plugin-api/kit/report";
 import type { CommandEntry, CommandLine } from "./command-line.ts";
 
 function flagRow(

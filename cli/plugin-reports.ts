@@ -1,20 +1,16 @@
 import { explain, Host, Plugins, UsageError, type PluginInfo, type Scope } from "tenon/plugin-api";
-import { Args, Terminal } from "tenon/plugin-api/cli";
+import { Args } from "tenon/plugin-api/cli";
+import { columns, printReport } from "tenon/plugin-api/kit/report";
 import { suggest } from "tenon/plugin-api/kit/suggest";
 import type { Kernel } from "../kernel/boot.ts";
 import { declaredEntries } from "../kernel/declarations.ts";
 import { findPlugin } from "../kernel/plugin-list.ts";
-import { columns } from "./columns.ts";
 
 const stateOf = ({ state }: PluginInfo): string => (state === "ready" || state === "active" ? "on" : state);
 
 function summaryOf(plugin: PluginInfo): Record<string, unknown> {
   const { name, source, origin, reason, manifest } = plugin;
   return { name, state: stateOf(plugin), reason, origin, source, description: manifest.description };
-}
-
-export function printReport(scope: Scope, data: unknown, text: string): void {
-  scope.use(Terminal).stdout.write(scope.use(Args).has("json") ? `${JSON.stringify(data, null, 2)}\n` : text);
 }
 
 export function unknownPlugin(scope: Scope, typed: string): UsageError {

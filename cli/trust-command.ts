@@ -1,8 +1,7 @@
 import { UsageError } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
+import { columns, printReport } from "tenon/plugin-api/kit/report";
 import type { Kernel } from "../kernel/boot.ts";
-import { columns } from "./columns.ts";
-import { printReport } from "./plugin-reports.ts";
 
 export async function changeTrust({ scope, trust }: Kernel): Promise<void> {
   const { directory } = trust;

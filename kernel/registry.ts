@@ -1,5 +1,6 @@
 import {
   API_VERSION,
+  codeOf,
   explain,
   messageOf,
   TenonError,
@@ -98,6 +99,8 @@ export class Registry {
       const guarded = this.root.holdsGuardOf(plugin);
       await plugin.lifetime.end();
       this.mark(plugin, "failed", messageOf(error).split("\n")[0]);
+      // A plugin that it needs has failed, and that is the one to mend.
+      if (codeOf(error) === "plugin_failed" && !guarded) throw error;
       const remedy = error instanceof TenonError ? error.remedy : undefined;
       throw new (error instanceof UsageError ? UsageError : TenonError)(
         `Plugin ${plugin.name} failed to start: ${messageOf(error)}`,

@@ -55,7 +55,7 @@ test("one file outside the repository adds a tool, a flag and a guard", async ()
   expect(toolResults(run.requests[1])).toEqual([
     "2 notes",
     "Refused by review: a.js is frozen for review.",
-    "Wrote 1 lines to b.js.",
+    "Wrote b.js.",
   ]);
   expect(project.read("a.js")).toContain("NOTE");
   expect(run.code).toBe(1);
@@ -126,8 +126,8 @@ test("a project's own plugin list applies only once it is trusted, and until it 
     const { requests, stderr } = await runScripted(project, [reply("ok")], [...flags, "-p", "go"]);
     return { tools: toolNames(requests[0]), stderr };
   };
-  const ignored = ["bash", "edit", "read", "write"];
-  const applied = { tools: ["edit", "read", "write", "count_notes"], stderr: "" };
+  const ignored = ["bash", "edit", "model_policy", "model_upgrade", "read", "write"];
+  const applied = { tools: [...ignored.slice(1), "count_notes"], stderr: "" };
 
   expect(await attempt("--yolo", "--yes")).toEqual({ tools: ignored, stderr: expect.stringContaining("tenon trust") });
   await tenon(project, ["--help"]);

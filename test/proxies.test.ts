@@ -87,8 +87,8 @@ async function startProxy(port, refusal) {
 function privateCertificate(project) {
   function create(name, more) {
     const key = `-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ${name}.key`;
-    const [program, ...args] = `openssl req -x509 ${key} -days 2 -subj /CN=${name} -out ${name}.pem${more}`.split(" ");
-    execFileSync(program, args, { cwd: project.cwd, env: project.env, stdio: "pipe" });
+    const args = `req -x509 ${key} -days 2 -subj /CN=${name} -out ${name}.pem${more}`.split(" ");
+    execFileSync("openssl", args, { cwd: project.cwd, env: project.env, stdio: "pipe" });
   }
   create("ca", "");
   create("server", ` -CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:${HOST},IP:127.0.0.1`);

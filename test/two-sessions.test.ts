@@ -67,12 +67,8 @@ test("two sessions run at once with their own directories, files and ui, and do 
 
   const [ruby, cobalt] = await Promise.all([start("ruby", "Allow"), start("cobalt", "Refuse")]);
 
-  expect(ruby.results).toEqual(["buffer of ruby", "Wrote 1 lines to out.txt.", `ruby in ${ruby.project.cwd}`]);
-  expect(cobalt.results).toEqual([
-    "buffer of cobalt",
-    "Wrote 1 lines to out.txt.",
-    expect.stringContaining("did not allow"),
-  ]);
+  expect(ruby.results).toEqual(["buffer of ruby", "Wrote out.txt.", `ruby in ${ruby.project.cwd}`]);
+  expect(cobalt.results).toEqual(["buffer of cobalt", "Wrote out.txt.", expect.stringContaining("did not allow")]);
   expect([ruby.answer, cobalt.answer]).toEqual(["ruby is done", "cobalt is done"]);
   expect([ruby.questions, cobalt.questions]).toEqual([
     [expect.stringContaining("echo ruby")],

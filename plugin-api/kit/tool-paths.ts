@@ -1,6 +1,8 @@
 import { Session } from "../agent.ts";
 import { Files, type FileInfo } from "../files.ts";
+import type { ToolResultMessage } from "../messages.ts";
 import type { Scope } from "../scope.ts";
+import type { Entry } from "../sessions.ts";
 import { Workspace } from "../workspace.ts";
 
 /** The real path that a tool's argument means in a session. */
@@ -18,12 +20,16 @@ export async function existingPath(scope: Scope, typed: string): Promise<FileInf
   throw new Error(`${typed} is a pipe, socket or device, and reading it could block. Use bash with a timeout.`);
 }
 
+function resultIn(entry: Entry | undefined): ToolResultMessage | undefined {
+  if (entry?.type === "custom" && entry.customType === "nested_result") return entry.data as ToolResultMessage;
+  return entry?.type === "message" && entry.message.role === "toolResult" ? entry.message : undefined;
+}
+
 /** Throws if the model saw this file earlier in the session and it has changed since. */
 export function assertUnchanged(scope: Scope, path: string, version: string): void {
   const { entries } = scope.use(Session).log;
   for (let index = entries.length - 1; index >= 0; index--) {
-    const entry = entries[index];
-    const file = entry?.type === "message" && entry.message.role === "toolResult" && entry.message.details?.file;
+    const file = resultIn(entries[index])?.details?.file;
     if (!file || file.path !== path) continue;
     if (file.version === version) return;
     throw new Error(`${path} has changed since you last saw it, so nothing was written. Read it again first.`);

@@ -121,3 +121,21 @@ test("disposing the kernel stops the run before its commands, so the model is no
   await expect.poll(() => processesOf(app.project)).toEqual([]);
   await expect(app.prompt()).rejects.toMatchObject({ code: "session_closed" });
 });
+
+test("a hook that never returns cannot keep an aborted run going", async () => {
+  const app = await bootFixture();
+  const session = await app.session();
+  session.scope.on({ kind: "guard", name: "request.guard" }, () => new Promise(() => void session.abort()));
+
+  expect((await session.prompt("Go.")).error.message).toContain("did not stop");
+});
+
+test("a resumed session keeps its thinking level", async () => {
+  const app = await bootFixture({ model: [reply("ok")], args: ["--thinking", "high"] });
+  await app.prompt();
+  await (await app.session()).close();
+
+  const resumed = await app.open({ target: { kind: "latest" }, model: { baseUrl: app.model.baseUrl } });
+
+  expect(resumed.model).toMatchObject({ id: "scripted", thinkingLevel: "high" });
+});

@@ -5,6 +5,7 @@ import { projectRoot, workingDirectory } from "tenon/plugin-api/kit/paths";
 import { Models } from "tenon/plugin-api/models";
 import { Sessions } from "tenon/plugin-api/sessions";
 import { Workspace } from "tenon/plugin-api/workspace";
+import { loggedModel } from "./logged-model.ts";
 import { AgentSession } from "./session.ts";
 
 export default definePlugin((ctx) => {
@@ -35,8 +36,7 @@ async function openSession(outer: ChildScope, options: SessionOptions): Promise<
 
   const log = await scope.use(Sessions).open(options.target ?? { kind: "new" }, workspace);
   scope.onDispose(() => log.close());
-  const previous = log.entries.findLast((entry) => entry.type === "model_change");
-  const model = await scope.use(Models).select(scope, { choice: options.model, previous });
+  const model = await scope.use(Models).select(scope, { choice: options.model, previous: loggedModel(log.entries) });
 
   const session = new AgentSession(scope, log, model, () => outer.dispose());
   scope.provide(Session, session);

@@ -1,5 +1,13 @@
 import { messageOf, TenonError } from "tenon/plugin-api";
-import { RequestGuard, RequestTransform, UserInput, type RunResult, type Session } from "tenon/plugin-api/agent";
+import {
+  RequestFailed,
+  RequestGuard,
+  RequestTransform,
+  UserInput,
+  type RunResult,
+  type Session,
+} from "tenon/plugin-api/agent";
+import { unlessAbandoned } from "tenon/plugin-api/kit/abandon";
 import { randomHex } from "tenon/plugin-api/kit/ids";
 import type {
   AssistantMessage,
@@ -8,12 +16,16 @@ import type {
   ToolDeclaration,
   ToolResultMessage,
 } from "tenon/plugin-api/messages";
-import { Models, type Completion } from "tenon/plugin-api/models";
+import { Models, type Completion, type Model } from "tenon/plugin-api/models";
 import { Prompt } from "tenon/plugin-api/prompt";
 import { Executor } from "tenon/plugin-api/tools";
 import type { Inbox } from "./inbox.ts";
+import { recordModel } from "./logged-model.ts";
 import { systemChange } from "./system-change.ts";
 import { callsOf, type Transcript } from "./transcript.ts";
+
+/** How long a hook may hold up an abort. It is longer than what tools get, so their results are recorded. */
+const ABORT_GRACE_MS = 6000;
 
 export interface RunContext {
   readonly session: Session;
@@ -28,6 +40,7 @@ export class Run {
   readonly #added: Message[] = [];
   #reply: AssistantMessage | undefined;
   #sections: ReadonlyMap<string, string> | undefined;
+  #model: Model | undefined;
   #tools: readonly ToolDeclaration[] | undefined;
 
   constructor(context: RunContext) {
@@ -39,7 +52,7 @@ export class Run {
     const { session, signal } = this.#context;
     session.emit({ type: "agent_start" });
     try {
-      await this.#loop();
+      await unlessAbandoned(this.#loop(), signal, ABORT_GRACE_MS);
       return { status: signal.aborted ? "aborted" : "done", reply: this.#reply };
     } catch (cause) {
       const error = cause instanceof TenonError ? cause : new TenonError(messageOf(cause), { code: "internal", cause });
@@ -85,8 +98,10 @@ export class Run {
     const toolResults = calls.length > 0 ? await scope.use(Executor).execute(calls, { scope, signal }) : [];
     this.#announceResults(toolResults);
     session.emit({ type: "turn_end", message, toolResults });
-    if (error) throw error;
-    return calls.length === 0;
+    if (!error) return calls.length === 0;
+    const { retry } = await scope.transform(RequestFailed, { error, signal, retry: false });
+    if (retry) return false;
+    throw error;
   }
 
   async #ask(): Promise<Completion> {
@@ -123,16 +138,13 @@ export class Run {
   /** Logs a change of model, prompt or tools. The prompt is built once a run; tools may change at any turn. */
   async #recordSystemState(): Promise<void> {
     const { session, transcript } = this.#context;
-    const { scope, model, log } = session;
+    const { scope } = session;
     const tools = await scope.use(Executor).declarations(scope);
+    const sections = (this.#sections ??= await scope.use(Prompt).sections(scope));
+    if (session.model !== this.#model) recordModel(session);
+    this.#model = session.model;
     if (tools === this.#tools) return;
     this.#tools = tools;
-    const sections = (this.#sections ??= await scope.use(Prompt).sections(scope));
-
-    const last = log.entries.findLast((entry) => entry.type === "model_change");
-    if (last?.provider !== model.provider || last.modelId !== model.id) {
-      session.append({ type: "model_change", provider: model.provider, modelId: model.id });
-    }
     const change = systemChange(
       { sections: transcript.sections, tools: transcript.conversation.tools },
       { sections, tools },

@@ -12,7 +12,7 @@ import { Transcript } from "./transcript.ts";
 export class AgentSession implements Session {
   readonly scope: Scope;
   readonly log: SessionLog;
-  readonly model: Model;
+  model: Model;
   readonly #transcript = new Transcript();
   readonly #inbox: Inbox;
   readonly #dispose: () => Promise<void>;

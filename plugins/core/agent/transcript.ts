@@ -41,6 +41,7 @@ export class Transcript {
   readonly sections = new Map<string, string>();
   readonly callIds = new Set<string>();
   #system = "";
+  #prefixChangedAt = 0;
   #tools: readonly ToolDeclaration[] = [];
   #messages: ModelMessage[] = [];
   /** The messages that announce a change to the prompt. */
@@ -51,7 +52,12 @@ export class Transcript {
   readonly #held: Message[] = [];
 
   get conversation(): Conversation {
-    return { system: this.#system, tools: this.#tools, messages: this.#messages };
+    return {
+      system: this.#system,
+      tools: this.#tools,
+      messages: this.#messages,
+      prefixChangedAt: this.#prefixChangedAt,
+    };
   }
 
   get unanswered(): ToolCall[] {
@@ -110,6 +116,7 @@ export class Transcript {
     // The rebuilt prompt is the latest word, and an older note would seem to overrule it.
     if (this.#notes.size > 0) this.#messages = this.#messages.filter((message) => !this.#notes.has(message));
     this.#notes.clear();
+    this.#prefixChangedAt = this.#messages.length;
     const gone = new Set([...toolsRemoved, ...toolsAdded.map(({ name }) => name)]);
     this.#tools = [...this.#tools.filter(({ name }) => !gone.has(name)), ...toolsAdded];
     this.#system = [...this.sections.values()].join("\n\n");

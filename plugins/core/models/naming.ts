@@ -20,8 +20,11 @@ export type Named = ModelName & { readonly level?: ThinkingLevel | undefined };
 export class Namer {
   readonly #directory: Directory;
   readonly #policy: ModelPolicy;
+  readonly #hasKey: boolean;
 
-  constructor(directory: Directory, policy: ModelPolicy) {
+  /** With `hasKey`, the user gave a key, and it is not known whose. So other keys must not pick the provider. */
+  constructor(directory: Directory, policy: ModelPolicy, hasKey = false) {
+    this.#hasKey = hasKey;
     this.#directory = directory;
     this.#policy = policy;
   }
@@ -41,16 +44,18 @@ export class Namer {
     const known = await this.#directory.known(provider);
     const isKnown = exactMatches(name, known).length > 0;
     const served = provider.discover && !isKnown ? ((await this.#directory.ask(provider)) ?? []) : [];
-    const [best] = this.#matches(name, [...known, ...served]);
+    const all = [...known, ...served];
+    // A name that fits only hidden models goes on to be refused, with the pattern that hides them.
+    const best = this.#matches(name, all)[0] ?? looseMatches(name, all).find(isChat);
     return { provider: provider.id, id: best?.id ?? name };
   }
 
   async anywhere(name: string): Promise<ModelName> {
     const [prefix = "", ...rest] = name.split("/");
     const prefixed = rest.length > 0 ? this.#directory.providers.get(prefix.toLowerCase()) : undefined;
-    if (prefixed && (await this.#directory.isUsable(prefixed))) return this.within(prefixed, rest.join("/"));
+    if (prefixed && (await this.#isUsable(prefixed))) return this.within(prefixed, rest.join("/"));
 
-    const { usable, locked } = await this.#directory.allKnown();
+    const { usable, locked } = await this.#allKnown();
     // `openai/gpt-oss-120b` is also a whole id at other providers. But it is never guessed at.
     if (prefixed) return this.#only(name, exactMatches(name, usable)) ?? this.within(prefixed, rest.join("/"));
     const served = exactMatches(name, usable).length > 0 ? [] : await this.#directory.askAll();
@@ -76,7 +81,7 @@ export class Namer {
     const { scope, providers } = this.#directory;
     const patterns = scope.use(Settings).get(EnabledModels) ?? [];
     if (patterns.length === 0) return [];
-    const { usable } = await this.#directory.allKnown();
+    const { usable } = await this.#allKnown();
     let served: Listing[] | undefined;
     const found = new Map<string, Named>();
     for (const { name, level } of patterns.map(splitLevel)) {
@@ -84,9 +89,7 @@ export class Namer {
       const provider = /[*?]/.test(name) || rest.length === 0 ? undefined : providers.get(prefix);
       const among = (models: Listing[]): Listing[] => scopeMatches(name, this.#allowed(models), this.#defaults());
       let models: ModelName[] =
-        provider && (await this.#directory.isUsable(provider))
-          ? [await this.within(provider, rest.join("/"))]
-          : among(usable);
+        provider && (await this.#isUsable(provider)) ? [await this.within(provider, rest.join("/"))] : among(usable);
       if (models.length === 0 && !provider) models = among((served ??= await this.#directory.askAll()));
       models = models.filter((model) => !hiddenBy(this.#policy, model));
       this.#warnAbout(name, models);
@@ -131,6 +134,15 @@ export class Namer {
     const served =
       provider.discover && provider.defaultModel === undefined ? await this.#directory.ask(provider) : undefined;
     return this.#usual(provider, provider.defaultModel, [...known, ...(served ?? [])]);
+  }
+
+  async #isUsable(provider: ProviderEntry): Promise<boolean> {
+    return this.#hasKey || this.#directory.isUsable(provider);
+  }
+
+  async #allKnown(): ReturnType<Directory["allKnown"]> {
+    const { usable, locked } = await this.#directory.allKnown();
+    return this.#hasKey ? { usable: [...usable, ...locked], locked: [] } : { usable, locked };
   }
 
   #usual(provider: ProviderEntry, id: string | undefined, models: readonly Listing[]): ModelName | undefined {

@@ -31,7 +31,7 @@ export class Selection {
   constructor(scope: Scope, choice: ModelChoice, policy: ModelPolicy) {
     this.#scope = scope;
     this.#directory = new Directory(scope);
-    this.#namer = new Namer(this.#directory, policy);
+    this.#namer = new Namer(this.#directory, policy, choice.apiKey !== undefined);
     this.#choice = choice;
     this.#policy = policy;
   }

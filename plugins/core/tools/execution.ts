@@ -1,5 +1,6 @@
 import { explain, messageOf, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
+import { unlessAbandoned } from "tenon/plugin-api/kit/abandon";
 import type { ToolCall, ToolDeclaration, ToolResultMessage } from "tenon/plugin-api/messages";
 import {
   ToolGuard,
@@ -141,7 +142,7 @@ export class Execution {
     try {
       const work = async (): Promise<ToolOutput> =>
         tool.run(input, { scope: this.#scope, signal, callId: this.#call.id, outputFile, update });
-      const output = checked(await unlessAbandoned(work(), signal), "The tool's plugin");
+      const output = checked(await unlessAbandoned(work(), signal, ABORT_GRACE_MS), "The tool's plugin");
       const written = output.isError
         ? []
         : this.#effects.flatMap((effect) => (effect.kind === "write" ? [effect.path] : []));
@@ -150,20 +151,4 @@ export class Execution {
       return failure(signal.aborted ? `Interrupted before it finished: ${explain(error)}` : explain(error));
     }
   }
-}
-
-/** A tool that ignores the abort must not keep the session from stopping. */
-function unlessAbandoned<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    let timer: NodeJS.Timeout | undefined;
-    const startGrace = (): void => {
-      timer = setTimeout(() => reject(new Error("the tool did not stop, and may still be running.")), ABORT_GRACE_MS);
-    };
-    if (signal.aborted) startGrace();
-    signal.addEventListener("abort", startGrace);
-    void work.then(resolve, reject).finally(() => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", startGrace);
-    });
-  });
 }

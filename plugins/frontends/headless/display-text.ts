@@ -35,6 +35,10 @@ function lineFor(event: SessionEvent): string | undefined {
     // A command's status comes after its output; any other failure leads with its reason.
     return `! ${event.toolName}: ${event.result.details && "exitCode" in event.result.details ? lines.at(-1) : lines[0]}`;
   }
+  if (event.type === "model_fallback") return `Switching from ${event.from} to ${event.to}: ${event.errorMessage}`;
+  if (event.type === "provider_stalled" && event.resumesAt !== undefined) {
+    return `Waiting ${Math.ceil((event.resumesAt - event.at) / 1000)} s for a limit to reset: ${event.errorMessage}`;
+  }
   if (event.type !== "auto_retry_start") return undefined;
   return `Retry ${event.attempt} of ${event.maxAttempts} in ${Math.ceil(event.delayMs / 1000)} s: ${event.errorMessage}`;
 }

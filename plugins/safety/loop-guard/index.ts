@@ -7,6 +7,8 @@ const MaxRepeats = defineSetting<number>("maxRepeatedFailures");
 interface Failures {
   /** By the call's name and input. */
   readonly counts: Map<string, number>;
+  /** The calls that have succeeded since the first failure. */
+  readonly succeeded: Set<string>;
   /** The tool whose call has reached the limit. */
   stuck?: string;
 }
@@ -19,14 +21,18 @@ export default definePlugin((ctx) => {
 
   ctx.on(ToolResult, ({ call, output }, scope) => {
     if (call.signal.aborted) return undefined;
-    if (!output.isError) {
-      // Running a failing test again after a change is work, not a loop.
-      if (call.effects.some(({ kind }) => kind !== "read")) forget(scope);
-      return undefined;
-    }
-    const failures = bySession.get(scope.use(Session)) ?? { counts: new Map<string, number>() };
+    const known = bySession.get(scope.use(Session));
+    if (!known && !output.isError) return undefined;
+    const failures = known ?? { counts: new Map<string, number>(), succeeded: new Set<string>() };
     bySession.set(scope.use(Session), failures);
     const key = `${call.name} ${JSON.stringify(call.input)}`;
+    if (!output.isError) {
+      // Running a failing test again after a change is work, not a loop.
+      // But a call that was already made changes nothing more by being repeated.
+      if (call.effects.some(({ kind }) => kind !== "read") && !failures.succeeded.has(key)) failures.counts.clear();
+      failures.succeeded.add(key);
+      return undefined;
+    }
     const count = (failures.counts.get(key) ?? 0) + 1;
     failures.counts.set(key, count);
 

@@ -8,6 +8,7 @@ const repeat = (count, steps) => Array.from({ length: count }, (_, n) => steps(n
 test.each([
   ["alone", () => [failing], 6],
   ["between reads that work", () => [failing, callTool("read", { path: "a" })], 11],
+  ["between the same write again and again", () => [failing, callTool("write", { path: "b", content: "" })], 13],
   ["of an unknown tool", () => [callTool("nothing", {})], 6],
   ["with cut-off arguments", () => [callTool("read", '{"pa')], 6],
 ])("one failing call, %s, is warned of and then stopped", async (_, steps, requests) => {

@@ -1,7 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { definePlugin } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
-import { countLines } from "tenon/plugin-api/kit/excerpt";
 import { BOM, diffOf, encodeText, lineEndingOf } from "tenon/plugin-api/kit/file-text";
 import { assertUnchanged, realPathOf } from "tenon/plugin-api/kit/tool-paths";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
@@ -32,7 +31,7 @@ const tool = defineTool({
     });
     const kept = after === content ? "" : " Its CRLF line ends or byte order mark were kept.";
     return {
-      text: `Wrote ${countLines(content)} lines to ${typed}.${kept}`,
+      text: `Wrote ${typed}.${kept}`,
       details: { file: { path, version }, diff: diffOf(typed, before, after) },
     };
   },
