@@ -9,8 +9,8 @@ export interface TurnFormat<Block> {
   input(block: InputBlock): Block;
   result(message: ToolResultMessage): Block[];
   reply(blocks: readonly ReplyBlock[]): Block[];
-  /** Ends a user's turn with a cache mark. */
-  mark(content: Block[]): Block[];
+  /** Puts the final touches to a user's turn, which include a cache mark at its end if `isMarked`. */
+  finish(content: Block[], isMarked: boolean): Block[];
 }
 
 export interface TurnsBody {
@@ -58,22 +58,22 @@ export function turnsBody<Block>(
       : format.result({ ...message, content });
   }
 
-  function turnsOf(start: number, end: number): { role: string; content: Block[] }[] {
+  function turnsOf(start: number, end: number, marks: boolean): { role: string; content: Block[] }[] {
     const turns: { role: string; content: Block[] }[] = [];
     for (const [offset, message] of messages.slice(start, end).entries()) {
       const role = message.role === "assistant" ? "assistant" : "user";
       if (turns.at(-1)?.role !== role) turns.push({ role, content: [] });
       turns.at(-1)?.content.push(...contentOf(message, start + offset));
     }
-    return turns;
+    return turns.map(({ role, content }, index) => {
+      // Writing to the cache costs extra, which a request that nothing will extend never earns back.
+      const isMarked = marks && (thread !== undefined || index < turns.length - 1);
+      return { role, content: role === "user" ? format.finish(content, isMarked) : content };
+    });
   }
 
   const stable = previousTurnStart(messages);
-  const recent = turnsOf(stable, messages.length).map(({ role, content }, index, { length }) => {
-    // Writing to the cache costs extra, which a request that nothing will extend never earns back.
-    const isMarked = role === "user" && (thread !== undefined || index < length - 1);
-    return { role, content: isMarked ? format.mark(content) : content };
-  });
+  const recent = turnsOf(stable, messages.length, true);
   const tail = `${stable > 0 ? "," : ""}${JSON.stringify(recent).slice(1)}}`;
   const body = bodyFor(thread);
   const bytes = body.build({
@@ -83,7 +83,7 @@ export function turnsBody<Block>(
     messages: messages.slice(0, stable),
     encode(added) {
       if (added.length === stable) lineages.set(body, {});
-      return turnsOf(stable - added.length, stable);
+      return turnsOf(stable - added.length, stable, false);
     },
   });
   return { bytes, stableLength: bytes.length - Buffer.byteLength(tail), lineage: lineages.get(body) ?? {} };

@@ -60,8 +60,10 @@ function formatFor(model: Model): TurnFormat<Block> {
       const lacksThinking = compatOf(model).requiresReasoningContent && !blocks.some(({ type }) => type === "thinking");
       return lacksThinking ? [{ type: "thinking", thinking: "", signature: "" }, ...content] : content;
     },
-    mark: (content) =>
-      content.map((block, index) => (index === content.length - 1 ? { ...block, ...cacheMark(model) } : block)),
+    finish: (content, isMarked) =>
+      content.map((block, index) =>
+        isMarked && index === content.length - 1 ? { ...block, ...cacheMark(model) } : block,
+      ),
   };
 }
 

@@ -1,9 +1,10 @@
 import { Readable } from "node:stream";
 import { BedrockRuntimeClient, ConverseCommand, ConverseStreamCommand } from "@aws-sdk/client-bedrock-runtime";
+import sharp from "sharp";
 import { Http } from "tenon/plugin-api/http";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
-import { callTool, failWith, reply, signatureOf } from "../../../fixtures/model/script.ts";
+import { callTool, callTools, failWith, reply, signatureOf } from "../../../fixtures/model/script.ts";
 import { startModel } from "../../../fixtures/model/server.ts";
 import { frame, wire } from "../../../fixtures/model/wires/bedrock.ts";
 
@@ -225,4 +226,18 @@ test("a model that is not Claude gets none of Claude's fields", async () => {
   await (await boot(env, { id: "openai.gpt-oss-120b-1:0", args: ["--thinking", "high"] })).prompt();
   expect(server.requests[0].body.additionalModelRequestFields).toEqual({ reasoning_effort: "high" });
   expect(server.requests[0].raw).not.toContain("cachePoint");
+});
+
+test("a model that takes no image inside a result gets it after all the results", async () => {
+  const png = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } })
+    .png()
+    .toBuffer();
+  const server = await startModel([callTools(["read", { path: "red.png" }], ["ls", {}]), reply("Red.")]);
+  const env = { AWS_BEARER_TOKEN_BEDROCK: "bearer-0123456789", AWS_ENDPOINT_URL_BEDROCK_RUNTIME: server.origin };
+
+  await (await boot(env, { id: "mistral.pixtral-large-2502-v1:0", files: { "red.png": png } })).prompt();
+
+  const { content } = server.requests[1].body.messages[2];
+  expect(content.flatMap(Object.keys)).toEqual(["toolResult", "toolResult", "image"]);
+  expect(content[0].toolResult.content.flatMap(Object.keys)).not.toContain("image");
 });

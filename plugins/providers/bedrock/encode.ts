@@ -66,9 +66,13 @@ function toolsOf({ tools, messages }: ApiRequest): Tool[] {
 function formatFor(model: Model): TurnFormat<Block> {
   return {
     input: encodeInput,
-    result: (message) => [encodeResult(message, model)],
+    result: (message) => encodeResult(message, model),
     reply: (blocks) => blocks.flatMap(encodeReplyBlock),
-    mark: (content) => [...content, ...cacheMarks(model)],
+    finish: (content, isMarked) => [
+      ...content.filter((block) => block.toolResult),
+      ...content.filter((block) => !block.toolResult),
+      ...(isMarked ? cacheMarks(model) : []),
+    ],
   };
 }
 
@@ -77,11 +81,18 @@ function encodeInput(block: InputBlock): { text: string } | { image: OnWire<Imag
   return { image: { format: block.mimeType.replace("image/", "") as ImageFormat, source: { bytes: block.data } } };
 }
 
-function encodeResult({ toolCallId, content, isError }: ToolResultMessage, model: Model): Block {
-  // Only Claude and Nova take a status, and a result that is flagged as an error may hold only text.
-  const takesStatus = (isClaude(model) || model.id.includes("nova")) && content.every(({ type }) => type === "text");
-  const status = isError && takesStatus ? "error" : undefined;
-  return { toolResult: { toolUseId: idFor(toolCallId), content: content.map(encodeInput), status } };
+/** Only Claude and Nova take a status or an image in a result. Other models get the image beside it. */
+function encodeResult({ toolCallId, content, isError }: ToolResultMessage, model: Model): Block[] {
+  const [toolUseId, blocks] = [idFor(toolCallId), content.map(encodeInput)];
+  const images = blocks.filter((block) => "image" in block);
+  if (isClaude(model) || model.id.includes("nova")) {
+    // A result that is flagged as an error may hold only text.
+    return [
+      { toolResult: { toolUseId, content: blocks, status: isError && images.length === 0 ? "error" : undefined } },
+    ];
+  }
+  const texts = blocks.map((block) => ("image" in block ? { text: "[An image follows the results.]" } : block));
+  return [{ toolResult: { toolUseId, content: texts } }, ...images];
 }
 
 function encodeReplyBlock(block: ReplyBlock): Block[] {
