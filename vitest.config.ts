@@ -8,6 +8,8 @@ const optIn = (name: string) => ({
 export default defineConfig({
   test: {
     globalSetup: "fixtures/build-once.ts",
+    // The AWS libraries read the real environment, and would ask the instance for credentials.
+    env: { AWS_EC2_METADATA_DISABLED: "true" },
     testTimeout: 60_000,
     hookTimeout: 60_000,
     maxWorkers: 3,

@@ -13,7 +13,7 @@ const SPENT =
   /insufficient_quota|spend_limit_reached|credit balance is too low|insufficient[ _](balance|credits|funds)|billing_(error|hard_limit)|"quotaId":\s*"\w*PerDay/i;
 const THROTTLED = /rate[ _-]?limit|throttl|too many (requests|tokens, please wait)/i;
 const OVERFLOW =
-  /context_length_exceeded|prompt is too long|input is too long|exceeds the (context window|available context size)|input token count.*exceeds the maximum|maximum (prompt|context) length|reduce the length of the messages|greater than the context length/i;
+  /context_length_exceeded|prompt is too long|input is too long|exceeds the (context window|available context size)|input token count.*exceeds the maximum|maximum (prompt|context) length|reduce the length of the messages|greater than the context length|exceed context limit|context window exceeds limit/i;
 const BAD_KEY = /api[ _]key[ _](not valid|invalid)|(invalid|incorrect)[ _]api[ _]key|authentication_error/i;
 
 const REMEDIES: Partial<Record<ProviderErrorKind | number, string>> = {

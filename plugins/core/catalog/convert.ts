@@ -6,7 +6,8 @@ import type { PriceRule, Row, Table } from "./table.ts";
 const NOT_FOR_CHAT =
   /embed|whisper|tts|transcribe|audio|realtime|voice|sonic|moderation|guard|ocr|orpheus|[-.]live|search|computer-use|turbo-instruct|^(ada|babbage|curie|davinci|text-|ft:)|\.ft-/;
 /** Price groups that are not ids, ids without their vendor, and models that only a cloud platform serves. */
-const NOT_OFFERED = /^aws regional\.|^openai .*:extended$|^openrouter [^/]*$|^google claude/;
+const NOT_OFFERED =
+  /^aws (regional\.|global\.anthropic\..*(?<!\d{8})-v1:0$)|^openai .*:extended$|^openrouter [^/]*$|^google claude/;
 
 const escape = (text: string): string => text.toLowerCase().replace(/[^\w/-]/g, "\\$&");
 

@@ -28,6 +28,7 @@ const FAMILIES: readonly (readonly [RegExp, ModelTraits])[] = [
     /claude-[a-z]+-(4[-.][7-9]\b|[5-9])/,
     { ...thinks({ minimal: null, xhigh: "xhigh", max: "max" }, { adaptiveThinking: true }), maxTokens: 64_000 },
   ],
+  [/claude-(fable|mythos|opus-(5[-.][5-9]\b|[6-9]))/, { thinkingLevelMap: { off: null } }],
 
   [/(^|[/.])(gpt-(3|4$|4-(32k|0))|o[13]-mini|o1-preview)/, BLIND],
   [/(^|[/.])o[134](?!-mini-2024|-preview)\b/, thinks({ off: null, minimal: null })],

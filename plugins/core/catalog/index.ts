@@ -34,7 +34,7 @@ export default definePlugin(async (ctx) => {
 
 function describe(provider: ProviderEntry, id: string, row: Row | undefined, reported?: ModelInfo): ModelInfo {
   // A local server's `gpt-oss` or `deepseek-r1` takes none of its hosted namesake's parameters.
-  const family = provider.keyless ? [] : familyTraits(id);
+  const family = provider.keyless && provider.api !== "anthropic-messages" ? [] : familyTraits(id);
   const layers: (ModelTraits | undefined)[] = [
     { compat: provider.compat },
     ...family,

@@ -7,7 +7,7 @@ const hasImage = (message: ModelMessage): boolean => message.content.some(({ typ
 
 /** Whether a request failed because its server takes no images. Left alone, every later one would too. */
 export function refusedImages({ message }: ProviderError, messages: readonly ModelMessage[]): boolean {
-  const refusal = /not support|unsupported|only supported|not a multimodal|unknown variant|must be a string/i;
+  const refusal = /(not|n't) support|unsupported|only supported|not a multimodal|unknown variant|must be a string/i;
   return /image|multimodal|vision|content must/i.test(message) && refusal.test(message) && messages.some(hasImage);
 }
 
