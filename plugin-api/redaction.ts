@@ -1,11 +1,25 @@
 import { defineService } from "./tokens.ts";
 
+/** Matches the names of headers, parameters and variables that hold secrets. */
+export const SECRET_NAME = /auth|key|token(?!s)|secret|cookie|password|credential|signature/i;
+
+/** Redacts a stream of bytes, wherever its chunks are cut. */
+export interface StreamRedactor {
+  /** Holds back an end that could be the start of a secret. The result may share the chunk's memory. */
+  write(chunk: Buffer): Buffer;
+  /** What was still held back. */
+  end(): Buffer;
+}
+
 /** Keeps secrets out of everything that tenon stores or shows. */
 export interface Redaction {
-  /** Remembers a secret for the life of the process. */
+  /** Remembers a secret for the life of the process, unless it is too short or too plain to be a key. */
   add(secret: string): void;
   /** Replaces each known secret with a marker. */
   redact(text: string): string;
+  /** Redacts every string in a JSON value. One without secrets is returned as it is. */
+  redactJson<T>(value: T): T;
+  stream(): StreamRedactor;
 }
 
 export const Redaction = defineService<Redaction>("redaction");

@@ -1,12 +1,33 @@
-import { definePlugin, Host } from "tenon/plugin-api";
-import type { ProviderEntry } from "tenon/plugin-api/catalog";
+import { definePlugin } from "tenon/plugin-api";
+import { SessionOpened } from "tenon/plugin-api/agent";
+import { Catalog } from "tenon/plugin-api/catalog";
+import { Commands } from "tenon/plugin-api/cli";
 import { Credentials } from "tenon/plugin-api/credentials";
+import { Redaction } from "tenon/plugin-api/redaction";
+import { Keyring } from "./keyring.ts";
 
-export default definePlugin((ctx) => {
-  const { env } = ctx.use(Host);
-  const sourceOf = (provider: ProviderEntry): string | undefined => provider.env?.find((name) => env[name]?.trim());
-  ctx.provide(Credentials, {
-    sourceOf,
-    resolve: async (provider) => ({ apiKey: env[sourceOf(provider) ?? ""]?.trim() }),
-  });
+const COMMANDS = [
+  "check",
+  "print-api-key",
+  "print-bearer-token",
+  "set",
+  "list",
+  "status",
+  "remove",
+  "clear",
+  "login",
+  "logout",
+] as const;
+
+export type CommandName = (typeof COMMANDS)[number];
+
+export default definePlugin(async (ctx) => {
+  const keyring = new Keyring(ctx, ctx.has(Redaction) ? await ctx.load(Redaction) : undefined);
+  ctx.provide(Credentials, keyring);
+  ctx.on(SessionOpened, (_, scope) => keyring.hideAll(scope.use(Catalog).providers(scope).values()));
+  for (const name of COMMANDS) {
+    ctx.contribute(Commands, `auth ${name}`, {
+      run: async (scope) => (await import("./commands/index.ts")).commands[name](scope, keyring),
+    });
+  }
 });

@@ -2,6 +2,7 @@ import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { codeOf, messageOf, TenonError, type Environment, type Scope } from "tenon/plugin-api";
 import type { Exit, LoggedSpec, Piped, Processes, ProcessSpec, Running } from "tenon/plugin-api/processes";
+import type { Redaction } from "tenon/plugin-api/redaction";
 import { OutputFile } from "./output-file.ts";
 import { Pipes } from "./pipes.ts";
 import { Reaper } from "./reaper.ts";
@@ -16,10 +17,12 @@ export class Launcher implements Processes {
   readonly #env: Environment;
   readonly #reaper: Reaper;
   readonly #pipes: Pipes;
+  readonly #redaction: Redaction | undefined;
   readonly #owners = new WeakMap<Scope, string>();
   #counter = 0;
 
-  constructor(env: Environment) {
+  constructor(env: Environment, redaction: Redaction | undefined) {
+    this.#redaction = redaction;
     // Reading process.env is slow, so it is copied once.
     this.#env = { ...env };
     this.#reaper = new Reaper(env);
@@ -28,9 +31,11 @@ export class Launcher implements Processes {
 
   async run(spec: LoggedSpec): Promise<Running> {
     const file = new OutputFile(spec.outputFile, spec.onOutput);
-    const pipe = this.#pipes.open((chunk) => file.write(chunk));
+    const redactor = this.#redaction?.stream();
+    const pipe = this.#pipes.open((chunk) => file.write(redactor?.write(chunk) ?? chunk));
     const finish = (): void => {
       pipe.finish();
+      if (redactor) file.write(redactor.end());
       try {
         file.close();
       } catch (cause) {

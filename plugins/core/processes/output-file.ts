@@ -24,6 +24,7 @@ export class OutputFile {
   }
 
   write(chunk: Buffer): void {
+    if (chunk.length === 0) return;
     if (this.#total < CAP_BYTES) this.#save(chunk.subarray(0, CAP_BYTES - this.#total));
     this.#total += chunk.length;
     this.#remember(chunk);

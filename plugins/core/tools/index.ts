@@ -1,12 +1,15 @@
 import { definePlugin } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import type { ToolCall, ToolDeclaration, ToolResultMessage } from "tenon/plugin-api/messages";
+import { Redaction } from "tenon/plugin-api/redaction";
 import { Executor, type ExecuteOptions } from "tenon/plugin-api/tools";
 import { createDeclarations } from "./declarations.ts";
 import { Execution } from "./execution.ts";
 import { recoverCall } from "./journal.ts";
 
-export default definePlugin((ctx) => {
+export default definePlugin(async (ctx) => {
+  // Results are redacted where nothing can be awaited.
+  if (ctx.has(Redaction)) await ctx.load(Redaction);
   const declarations = createDeclarations();
   ctx.provide(Executor, {
     declarations,

@@ -4,6 +4,7 @@ import type { Session } from "tenon/plugin-api/agent";
 import { countLines, excerptOf, MAX_BYTES, MAX_LINES } from "tenon/plugin-api/kit/excerpt";
 import { randomHex } from "tenon/plugin-api/kit/ids";
 import type { InputBlock, ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
+import { Redaction } from "tenon/plugin-api/redaction";
 import type { ToolOutput } from "tenon/plugin-api/tools";
 
 /** Room for a tool's own note on how to get the rest. */
@@ -16,6 +17,10 @@ export function recordStart(session: Session, { id, name }: ToolCall): string {
   return outputFileOf(session, session.append({ type: "tool_start", toolCallId: id, toolName: name }).id);
 }
 
+export function redacted<T>({ scope }: Session, value: T): T {
+  return scope.has(Redaction) ? scope.use(Redaction).redactJson(value) : value;
+}
+
 function bounded(text: string, session: Session): string {
   if (Buffer.byteLength(text) <= MAX_BYTES + SLACK.bytes && countLines(text) <= MAX_LINES + SLACK.lines) return text;
   const file = outputFileOf(session, randomHex(16));
@@ -26,7 +31,7 @@ function bounded(text: string, session: Session): string {
 
 export function resultMessage(session: Session, call: ToolCall, output: ToolOutput): ToolResultMessage {
   // Providers reject blank text, and half of a surrogate pair.
-  const text = output.text.trim() === "" ? "(no output)" : bounded(output.text, session).toWellFormed();
+  const text = output.text.trim() === "" ? "(no output)" : bounded(redacted(session, output.text), session).toWellFormed();
   const content: InputBlock[] = [{ type: "text", text }, ...(output.images ?? [])];
   return {
     role: "toolResult",
@@ -34,7 +39,7 @@ export function resultMessage(session: Session, call: ToolCall, output: ToolOutp
     toolName: call.name,
     content,
     isError: output.isError ?? false,
-    ...(output.details && { details: output.details }),
+    ...(output.details && { details: redacted(session, output.details) }),
     timestamp: Date.now(),
   };
 }
