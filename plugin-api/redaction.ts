@@ -17,7 +17,7 @@ export interface Redaction {
   add(secret: string): void;
   /** Replaces each known secret with a marker. */
   redact(text: string): string;
-  /** Redacts every string in a JSON value. One without secrets is returned as it is. */
+  /** Redacts every string in a JSON value. */
   redactJson<T>(value: T): T;
   stream(): StreamRedactor;
 }

@@ -30,9 +30,10 @@ export class Secrets implements Redaction {
 
   redactJson<T>(value: T): T {
     if (this.#spellings.size === 0 || value === undefined) return value;
-    const json = JSON.stringify(value);
-    if (json.search(this.#compiled()) < 0) return value;
-    return JSON.parse(json, (_, item: unknown) => (typeof item === "string" ? this.redact(item) : item));
+    if (typeof value === "string") return this.redact(value) as T;
+    return JSON.parse(JSON.stringify(value), (_, item: unknown) =>
+      typeof item === "string" ? this.redact(item) : item,
+    );
   }
 
   /** Keys are ASCII, and Latin-1 gives every other byte back unchanged. */

@@ -31,7 +31,8 @@ function bounded(text: string, session: Session): string {
 
 export function resultMessage(session: Session, call: ToolCall, output: ToolOutput): ToolResultMessage {
   // Providers reject blank text, and half of a surrogate pair.
-  const text = output.text.trim() === "" ? "(no output)" : bounded(redacted(session, output.text), session).toWellFormed();
+  const text =
+    output.text.trim() === "" ? "(no output)" : bounded(redacted(session, output.text), session).toWellFormed();
   const content: InputBlock[] = [{ type: "text", text }, ...(output.images ?? [])];
   return {
     role: "toolResult",

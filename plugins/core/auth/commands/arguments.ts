@@ -22,8 +22,11 @@ export function destination(scope: Scope): { provider: ProviderEntry; origin: st
   const provider = providerNamed(scope, wordsOf(scope)[0] ?? "");
   const origin = originOf(provider);
   if (origin !== undefined && !scope.use(Args).has("base-url")) return { provider, origin };
-  throw new UsageError(`A credential is stored for ${provider.id}'s own base URL, ${origin ? "not for --base-url" : "and it has none"}.`, {
-    code: "bad_base_url",
-    remedy: `Give it a baseUrl in models.json${provider.baseUrlEnv ? `, or set ${provider.baseUrlEnv}` : ""}.`,
-  });
+  throw new UsageError(
+    `A credential is stored for ${provider.id}'s own base URL, ${origin ? "not for --base-url" : "and it has none"}.`,
+    {
+      code: "bad_base_url",
+      remedy: `Give it a baseUrl in models.json${provider.baseUrlEnv ? `, or set ${provider.baseUrlEnv}` : ""}.`,
+    },
+  );
 }

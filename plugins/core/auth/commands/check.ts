@@ -15,10 +15,14 @@ const EXIT_CODES = { ready: 0, not_ready: 1, invalid: 2 };
 async function chosenProvider(scope: Scope): Promise<ProviderEntry> {
   const [provider, model] = ["provider", "model"].map((flag) => scope.use(Args).string(flag));
   if (model) {
-    const found = await (await scope.load(Models)).select(scope, { choice: { provider, model } }).catch((error: unknown) => {
-      // A missing key is no mistake in the command, so it has the same exit code as with --provider.
-      throw codeOf(error) === "missing_key" ? new TenonError(explain(error), { code: "missing_key" }) : error;
-    });
+    const found = await (
+      await scope.load(Models)
+    )
+      .select(scope, { choice: { provider, model } })
+      .catch((error: unknown) => {
+        // A missing key is no mistake in the command, so it has the same exit code as with --provider.
+        throw codeOf(error) === "missing_key" ? new TenonError(explain(error), { code: "missing_key" }) : error;
+      });
     return { ...providerNamed(scope, found.provider), baseUrl: found.baseUrl };
   }
   if (provider) return providerNamed(scope, provider);
@@ -32,7 +36,11 @@ const missing = (what: string, provider: ProviderEntry, remedy = `Run \`${storeC
   new TenonError(`There is no ${what} for ${provider.id}.`, { code: "missing_key", remedy });
 
 /** Throws if the provider is not ready. */
-async function inspect(provider: ProviderEntry, scope: Scope, keyring: Keyring): Promise<{ authType: string; source: string | undefined; secret: string | undefined }> {
+async function inspect(
+  provider: ProviderEntry,
+  scope: Scope,
+  keyring: Keyring,
+): Promise<{ authType: string; source: string | undefined; secret: string | undefined }> {
   const [stored, source] = [keyring.storedFor(provider), keyring.sourceOf(provider)];
   if (stored?.type === "oauth" && scope.use(Args).has("no-refresh")) {
     if (lifeOf(stored) > 0) return { authType: "oauth", source, secret: stored.access };

@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { Host, messageOf, UsageError, type Scope } from "tenon/plugin-api";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { printReport } from "tenon/plugin-api/kit/report";
@@ -26,12 +27,18 @@ export async function login(scope: Scope, { store }: Keyring): Promise<void> {
   const visit = ({ href }: URL): void => {
     say(`To sign in to ${id}, open:\n${href}`);
     if (args.has("no-browser") || terminal.kindOf("stdin") !== "terminal") return;
-    import("open")
-      .then(({ default: open }) => open(href))
-      .catch((error: unknown) => scope.use(Host).warn(`No browser could be opened: ${messageOf(error)}`, error));
+    openInBrowser(href).catch((error: unknown) =>
+      scope.use(Host).warn(`No browser could be opened: ${messageOf(error)}`, error),
+    );
   };
   const signIn = useDevice ? signInWithDevice : signInWithBrowser;
   const tokens = await signIn(address, { oauth, scope, signal: terminal.signal, say, visit });
   await store.update((entries) => entries.set(id, { type: "oauth", origin, tokenUrl: oauth.tokenUrl, ...tokens }));
   printReport(scope, { provider: id, origin }, `Signed in to ${id}.\n`);
+}
+
+/** Required, since the bundle would take this ES module's namespace for its default export. */
+async function openInBrowser(address: string): Promise<void> {
+  const { default: open }: typeof import("open") = createRequire(import.meta.filename)("open");
+  await open(address);
 }

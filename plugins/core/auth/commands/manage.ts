@@ -16,7 +16,8 @@ export async function set(scope: Scope, keyring: Keyring): Promise<void> {
   keyring.store.read();
   const terminal = scope.use(Terminal);
   const isTyped = terminal.kindOf("stdin") === "terminal";
-  const given = wordsOf(scope)[1] ?? (await (isTyped ? askHidden(`Key for ${provider.id}: `, terminal) : readPiped(terminal)));
+  const given =
+    wordsOf(scope)[1] ?? (await (isTyped ? askHidden(`Key for ${provider.id}: `, terminal) : readPiped(terminal)));
   const key = given.trim();
   if (key === "" || key.length > MAX_KEY_LENGTH) {
     throw new UsageError(key ? "That is more than 64 KB, too long for a key." : "No key was given.", {
@@ -26,7 +27,11 @@ export async function set(scope: Scope, keyring: Keyring): Promise<void> {
   }
   if (!isCommand(key)) sendable(key, "the key");
   await keyring.store.update((entries) => entries.set(provider.id, { type: "api_key", origin, key }));
-  printReport(scope, { provider: provider.id, origin }, `Stored the key for ${provider.id}. It is sent only to ${origin}.\n`);
+  printReport(
+    scope,
+    { provider: provider.id, origin },
+    `Stored the key for ${provider.id}. It is sent only to ${origin}.\n`,
+  );
 }
 
 /** With no output stream, readline edits the line in raw mode and echoes nothing. */

@@ -22,7 +22,11 @@ export function list(scope: Scope, { store }: Keyring): void {
     origin: stored.origin,
   }));
   const table = columns([["provider", "type", "credential", "sent to"], ...rows.map((row) => Object.values(row))]);
-  printReport(scope, rows, rows.length > 0 ? table : "Nothing is stored. Add a key with `tenon auth set <provider>`.\n");
+  printReport(
+    scope,
+    rows,
+    rows.length > 0 ? table : "Nothing is stored. Add a key with `tenon auth set <provider>`.\n",
+  );
 }
 
 function noteOn(provider: ProviderEntry, keyring: Keyring): string | undefined {

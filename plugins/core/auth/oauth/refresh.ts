@@ -21,7 +21,11 @@ export async function refresh(provider: ProviderEntry, seen: SignIn, store: Stor
       latest = current;
       if (current.expires !== seen.expires && lifeOf(current) > 0) return;
       if (!current.refresh) throw fail("the server gave no refresh token");
-      const fields = { grant_type: "refresh_token", refresh_token: current.refresh, client_id: provider.oauth?.clientId };
+      const fields = {
+        grant_type: "refresh_token",
+        refresh_token: current.refresh,
+        client_id: provider.oauth?.clientId,
+      };
       const tokens = tokensOf(await post(scope, current.tokenUrl, fields), fail);
       latest = { ...current, ...tokens, refresh: tokens.refresh ?? current.refresh };
       entries.set(provider.id, latest);
