@@ -7,7 +7,7 @@ const VARIABLE = /\$\{([A-Za-z_]\w*)\}|(?<!\S)\$([A-Za-z_]\w*)(?!\S)/g;
 
 export const isCommand = (value: string): boolean => value.startsWith("!");
 
-export const variablesIn = (value: string): string[] =>
+const variablesIn = (value: string): string[] =>
   [...value.matchAll(VARIABLE)].map(([, braced, bare]) => braced ?? bare ?? "");
 
 /** The secrets behind a value that can be known without running anything. */

@@ -58,10 +58,11 @@ class Authority {
 
 async function setUp({ exchange = "token", baseUrl = "http://127.0.0.1:1/v1" } = {}) {
   const authority = new Authority();
-  const server = createServer(async (request, response) => {
+  async function respond(request, response) {
     const answer = authority.isDown ? {} : authority.answer(request.url, await text(request), origin);
     response.writeHead(authority.isDown ? 503 : answer.error ? 400 : 200).end(JSON.stringify(answer));
-  }).listen(0, "127.0.0.1");
+  }
+  const server = createServer((request, response) => void respond(request, response)).listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => server.close().closeAllConnections());
   const origin = `http://127.0.0.1:${server.address().port}`;
