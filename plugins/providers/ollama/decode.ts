@@ -8,7 +8,11 @@ import { ProviderError, type Finish, type ReplyWriter } from "tenon/plugin-api/p
 import type { WireMessage } from "./encode.ts";
 import { overflow } from "./failures.ts";
 
-type Chunk = Partial<Omit<ChatResponse, "message">> & { readonly message?: Partial<WireMessage> };
+interface Chunk extends Partial<Omit<ChatResponse, "message">> {
+  readonly message?: Partial<WireMessage>;
+  /** Part of `prompt_eval_count`. Only newer servers give it. */
+  readonly prompt_eval_cached_count?: number;
+}
 
 export async function decodeResponse(response: HttpResponse, reply: ReplyWriter, model: Model): Promise<Finish> {
   const origin = new URL(model.baseUrl).host;
@@ -18,7 +22,7 @@ export async function decodeResponse(response: HttpResponse, reply: ReplyWriter,
       const chunk: Chunk = parseEvent(origin, line);
       if (chunk.message) addMessage(chunk.message, reply);
       if (!chunk.done) continue;
-      reply.usage({ input: chunk.prompt_eval_count ?? 0, output: chunk.eval_count ?? 0, cacheRead: 0, cacheWrite: 0 });
+      addUsage(chunk, reply);
       return finishOf(chunk, origin, model);
     }
   }
@@ -43,6 +47,11 @@ function addMessage({ thinking, content, tool_calls: calls }: Partial<WireMessag
   if (content) reply.text(content);
   for (const { id, function: called } of calls ?? [])
     reply.toolCall(id, called.name).append(JSON.stringify(called.arguments ?? {}));
+}
+
+function addUsage(chunk: Chunk, reply: ReplyWriter): void {
+  const { prompt_eval_count: prompt = 0, prompt_eval_cached_count: cacheRead = 0, eval_count: output = 0 } = chunk;
+  reply.usage({ input: Math.max(0, prompt - cacheRead), output, cacheRead, cacheWrite: 0 });
 }
 
 function finishOf({ done_reason: raw, prompt_eval_count: read = 0 }: Chunk, origin: string, model: Model): Finish {

@@ -139,6 +139,11 @@ test.each([
   expect((await ask(reply("Hi."), options)).sent.think).toBe(think);
 });
 
+test("the tokens that came from the cache are counted apart", async () => {
+  const ask = await boot();
+  expect((await ask(reply("Hi."))).message.usage).toMatchObject({ input: 60, cacheRead: 40, output: 10 });
+});
+
 test("another model's thinking is left out", async () => {
   const ask = await boot();
   const { message } = await ask({ thinking: "Hm.", text: "Yes." });
