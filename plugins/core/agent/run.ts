@@ -9,6 +9,7 @@ import {
 } from "tenon/plugin-api/agent";
 import { unlessAbandoned } from "tenon/plugin-api/kit/abandon";
 import { randomHex } from "tenon/plugin-api/kit/ids";
+import { redacted } from "tenon/plugin-api/kit/redacted";
 import type {
   AssistantMessage,
   InputBlock,
@@ -68,7 +69,7 @@ export class Run {
     let stopped = true;
     while (!signal.aborted && (!stopped || inbox.hasWork)) {
       const inputs = await this.#takeInputs(stopped);
-      const notices = inbox.takeNotices();
+      const notices = redacted(session.scope, inbox.takeNotices());
       if (stopped && inputs.length + notices.length === 0) continue;
 
       session.emit({ type: "turn_start" });
@@ -140,7 +141,7 @@ export class Run {
     const { session, transcript } = this.#context;
     const { scope } = session;
     const tools = await scope.use(Executor).declarations(scope);
-    const sections = (this.#sections ??= await scope.use(Prompt).sections(scope));
+    const sections = (this.#sections ??= new Map(redacted(scope, [...(await scope.use(Prompt).sections(scope))])));
     if (session.model !== this.#model) recordModel(session);
     this.#model = session.model;
     if (tools === this.#tools) return;

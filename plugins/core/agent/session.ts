@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { Host, messageOf, Settings, TenonError, type Scope, type Undo } from "tenon/plugin-api";
 import { SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
+import { redacted } from "tenon/plugin-api/kit/redacted";
 import type { Model } from "tenon/plugin-api/models";
 import type { Entry, EntryBody, SessionLog } from "tenon/plugin-api/sessions";
 import { Inbox, type Queue } from "./inbox.ts";
@@ -27,7 +28,7 @@ export class AgentSession implements Session {
     this.scope = scope;
     this.log = log;
     this.model = model;
-    this.#inbox = new Inbox(scope.use(Settings), (event) => this.emit(event));
+    this.#inbox = new Inbox(scope.use(Settings), (event) => this.emit(redacted(scope, event)));
     for (const entry of log.entries) if (entry.type === "message") this.#transcript.add(entry.message);
     for (const notice of lostJobs(log.entries)) this.tell(notice);
   }

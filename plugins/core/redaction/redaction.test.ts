@@ -99,3 +99,14 @@ test.each([
   expect((await call(tool, input)).details.refused.plugin).toBe("builtin:redaction");
   expect(project.read(".env")).toBe(`KEY=${IN_ENV}\n`);
 });
+
+test("a key in an instruction file reaches neither the model nor the log", async () => {
+  const project = new Project({ "AGENTS.md": `Use ${IN_ENV}.`, "sub/AGENTS.md": `Also ${IN_ENV}.`, "sub/a": "a" });
+
+  const { model } = await runScripted(project, [callTool("read", { path: "sub/a" }), reply("ok")], ["-p", "go"], {
+    env,
+  });
+
+  expect(model.requests[1].raw.split(MARKER)).toHaveLength(3);
+  expect(filesIn(project.home)).not.toContain(IN_ENV);
+});

@@ -1,6 +1,7 @@
 import { explain, messageOf, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { unlessAbandoned } from "tenon/plugin-api/kit/abandon";
+import { redacted } from "tenon/plugin-api/kit/redacted";
 import type { ToolCall, ToolDeclaration, ToolResultMessage } from "tenon/plugin-api/messages";
 import {
   ToolGuard,
@@ -11,7 +12,7 @@ import {
   type VettedCall,
 } from "tenon/plugin-api/tools";
 import { failClosed, overlap, UNKNOWN, withRealPaths } from "./effects.ts";
-import { discardUnlessNamed, recordStart, redacted, resultMessage } from "./journal.ts";
+import { discardUnlessNamed, recordStart, resultMessage } from "./journal.ts";
 import { prepareCall, type PreparedCall } from "./prepare.ts";
 
 /** How long a tool may take to stop once it is aborted. */
@@ -130,7 +131,7 @@ export class Execution {
   async #run({ tool, input }: PreparedCall, outputFile: string): Promise<ToolOutput> {
     const { signal } = this.#options;
     const update = (text: string): void => {
-      const partialResult = { content: [{ type: "text" as const, text: redacted(this.#session, text) }] };
+      const partialResult = { content: [{ type: "text" as const, text: redacted(this.#scope, text) }] };
       if (!this.#finished)
         this.#session.emit({
           type: "tool_execution_update",

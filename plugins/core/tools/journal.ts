@@ -3,8 +3,8 @@ import { dirname, join } from "node:path";
 import type { Session } from "tenon/plugin-api/agent";
 import { countLines, excerptOf, MAX_BYTES, MAX_LINES } from "tenon/plugin-api/kit/excerpt";
 import { randomHex } from "tenon/plugin-api/kit/ids";
+import { redacted } from "tenon/plugin-api/kit/redacted";
 import type { InputBlock, ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
-import { Redaction } from "tenon/plugin-api/redaction";
 import type { ToolOutput } from "tenon/plugin-api/tools";
 
 /** Room for a tool's own note on how to get the rest. */
@@ -15,10 +15,6 @@ const outputFileOf = (session: Session, name: string): string => join(session.lo
 /** Records that a call is about to run, and returns the file for its progress. */
 export function recordStart(session: Session, { id, name }: ToolCall): string {
   return outputFileOf(session, session.append({ type: "tool_start", toolCallId: id, toolName: name }).id);
-}
-
-export function redacted<T>({ scope }: Session, value: T): T {
-  return scope.has(Redaction) ? scope.use(Redaction).redactJson(value) : value;
 }
 
 function bounded(text: string, session: Session): string {
@@ -32,7 +28,7 @@ function bounded(text: string, session: Session): string {
 export function resultMessage(session: Session, call: ToolCall, output: ToolOutput): ToolResultMessage {
   // Providers reject blank text, and half of a surrogate pair.
   const text =
-    output.text.trim() === "" ? "(no output)" : bounded(redacted(session, output.text), session).toWellFormed();
+    output.text.trim() === "" ? "(no output)" : bounded(redacted(session.scope, output.text), session).toWellFormed();
   const content: InputBlock[] = [{ type: "text", text }, ...(output.images ?? [])];
   return {
     role: "toolResult",
@@ -40,7 +36,7 @@ export function resultMessage(session: Session, call: ToolCall, output: ToolOutp
     toolName: call.name,
     content,
     isError: output.isError ?? false,
-    ...(output.details && { details: redacted(session, output.details) }),
+    ...(output.details && { details: redacted(session.scope, output.details) }),
     timestamp: Date.now(),
   };
 }
