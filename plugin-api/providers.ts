@@ -42,8 +42,8 @@ export interface ProviderData {
 }
 
 export interface Provider extends Partial<ProviderData> {
-  /** Makes a model ready, for example by starting its server, and says what that changed. */
-  prepare?(model: Model, scope: Scope): Promise<ModelTraits & { readonly apiKey?: string }>;
+  /** Makes a model ready, for example by starting its server, and says what that changed. It gets only the traits that the user set. */
+  prepare?(model: ModelInfo, scope: Scope): Promise<ModelTraits & { readonly apiKey?: string }>;
 }
 
 export const Providers = definePoint<Provider, Partial<ProviderData>>("providers");

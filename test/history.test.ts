@@ -2,7 +2,7 @@ import { Tools } from "tenon/plugin-api/tools";
 import { expect, test } from "vitest";
 import { bootFixture } from "../fixtures/boot.ts";
 import { runScripted } from "../fixtures/cli.ts";
-import { chatChunk } from "../fixtures/model/chat.ts";
+import { chatChunk } from "../fixtures/model/wires/chat.ts";
 import { bash, callTool, callTools, reply } from "../fixtures/model/script.ts";
 import { Project } from "../fixtures/project.ts";
 

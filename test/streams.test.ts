@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { describe, expect, test } from "vitest";
 import { bootFixture } from "../fixtures/boot.ts";
 import { jsonLines, launchScripted, runScripted } from "../fixtures/cli.ts";
-import { chatChunk } from "../fixtures/model/chat.ts";
+import { chatChunk } from "../fixtures/model/wires/chat.ts";
 import { callTool, failWith, reply } from "../fixtures/model/script.ts";
 import { Project } from "../fixtures/project.ts";
 

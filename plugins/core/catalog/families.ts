@@ -35,6 +35,7 @@ const FAMILIES: readonly (readonly [RegExp, ModelTraits])[] = [
   [/gpt-5(?!.*chat)/, thinks({ off: null })],
   [/gpt-5\.1(?!.*chat)/, thinks({ off: "none", minimal: null })],
   [/gpt-(5\.[2-9]|[6-9])(?!.*chat)/, thinks({ off: "none", minimal: null, xhigh: "xhigh" })],
+  [/gpt-(5\.[6-9]|[6-9])(?!.*chat)/, { thinkingLevelMap: { max: "max" } }],
   [/gpt-[5-9].*-(codex|pro)/, { thinkingLevelMap: { off: null, minimal: null } }],
   [/gpt-[5-9].*-pro/, { thinkingLevelMap: { low: null } }],
   [/gpt-oss/, { ...BLIND, ...thinks({ off: null, minimal: null }) }],
@@ -44,9 +45,14 @@ const FAMILIES: readonly (readonly [RegExp, ModelTraits])[] = [
   [/gemini-2\.5-pro/, { thinkingLevelMap: { off: null } }],
   [/gemini-[3-9]/, thinks({ off: null })],
   [/gemini-[3-9].*pro/, { thinkingLevelMap: { minimal: null } }],
+  [/gemini-(3\.[7-9]|[4-9])(?!.*lite)/, { thinkingLevelMap: { minimal: null } }],
   [/gemini-3-pro/, { thinkingLevelMap: { medium: null } }],
 
   [/grok-3-mini/, { ...BLIND, ...thinks({ off: null, minimal: null, medium: null }) }],
+  [/grok-4\.3\b/, thinks({ off: "none", minimal: null })],
+  [/grok-4\.5\b/, thinks({ off: null, minimal: null })],
+  [/grok-(4\.[6-9]\b|[5-9])/, thinks({ off: null, minimal: null, xhigh: "xhigh" })],
+
   [/deepseek|minimax-m2|codestral|llama-?3[-.][13]/, BLIND],
   [/deepseek-(v[4-9]|flash)/, thinks({ minimal: null, medium: null, max: "max" })],
 

@@ -24,9 +24,11 @@ export async function attempt(request: CompletionRequest, authorise: Access): Pr
   const idle = setTimeout(() => controller.abort(stalled(url.host, idleMs)), idleMs);
   const reply = new Reply(request, () => idle.refresh());
   signal.addEventListener("abort", abort);
+  let apiKey: string | undefined;
   try {
     signal.throwIfAborted();
     const [api, authorisation] = [await apiFor(request), await authorise(controller.signal)];
+    apiKey = authorisation.apiKey;
     const endpoint = { ...authorisation, baseUrl: model.baseUrl, scope, signal: controller.signal };
     const stream = scope.use(Settings).get(Streaming);
     const finish = await api.stream(
@@ -36,7 +38,11 @@ export async function attempt(request: CompletionRequest, authorise: Access): Pr
     return { message: reply.finish(finish) };
   } catch (thrown) {
     if (signal.aborted) return { message: reply.abandon("aborted") };
-    const error = await redacted(asProviderError(controller.signal.aborted ? controller.signal.reason : thrown), scope);
+    const error = await redacted(
+      asProviderError(controller.signal.aborted ? controller.signal.reason : thrown),
+      apiKey,
+      scope,
+    );
     return { message: reply.abandon("error", error.message), error };
   } finally {
     clearTimeout(idle);
@@ -71,8 +77,10 @@ function asProviderError(thrown: unknown): ProviderError {
 }
 
 /** Servers quote keys in their errors, and errors are stored. */
-async function redacted(error: ProviderError, scope: Scope): Promise<ProviderError> {
+async function redacted(error: ProviderError, apiKey: string | undefined, scope: Scope): Promise<ProviderError> {
   const { kind, message, status, retryAfterMs, remedy } = error;
-  const clean = scope.has(Redaction) ? (await scope.load(Redaction)).redact(message) : message;
+  const known = scope.has(Redaction) ? (await scope.load(Redaction)).redact(message) : message;
+  // The service passes over keys that read like plain words, but in an error this one is surely the key.
+  const clean = apiKey && apiKey.length >= 8 ? known.replaceAll(apiKey, "[key]") : known;
   return clean === message ? error : new ProviderError(kind, clean, { status, retryAfterMs, remedy });
 }

@@ -120,7 +120,9 @@ export class Selection {
     const model = await this.#describe(provider, named.id, access, level);
     if (!provider.managed) return { model, access };
     const plugin = await this.#scope.list(Providers).get(provider.id)?.load();
-    const { apiKey, ...traits } = (await plugin?.prepare?.(model, this.#scope)) ?? {};
+    const info = await this.#scope.use(Catalog).describe(provider, named.id);
+    const asked = { ...info, contextWindow: this.#choice.contextWindow ?? info.contextWindow };
+    const { apiKey, ...traits } = (await plugin?.prepare?.(asked, this.#scope)) ?? {};
     const ready = { ...model, ...traits };
     return {
       model: { ...ready, thinkingLevel: clampLevel(this.#levelFor(named, level), ready) },

@@ -6,8 +6,9 @@ import { sourceOf } from "./source.ts";
 export default definePlugin((ctx) => {
   const servers = new Map<string, Promise<Served>>();
   ctx.contribute(Providers, "local", {
-    async prepare({ id }, scope) {
-      const source = sourceOf(id, ctx.use(Host).cwd);
+    async prepare({ id, contextWindow }, scope) {
+      const window = contextWindow === undefined ? [] : ["--ctx-size", String(contextWindow)];
+      const source = [...sourceOf(id, ctx.use(Host).cwd), ...window];
       const key = source.join(" ");
       const known = servers.get(key);
       if (known) return known;

@@ -46,7 +46,7 @@ test.each([
   ["local/~/m.gguf", "--model /.*/user/m.gguf"],
   [
     "local/some/repo-GGUF:Q4_K_M --offline --context-window 4096",
-    "--ctx-size 4096 --offline --hf-repo some/repo-GGUF:Q4_K_M",
+    "--offline --hf-repo some/repo-GGUF:Q4_K_M --ctx-size 4096",
   ],
 ])("--model %s answers from a private server, which then ends", async (flags, expected) => {
   const project = setUp();

@@ -4,7 +4,7 @@ import { createServer, type AddressInfo } from "node:net";
 import { finished } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { defineSetting, Host, messageOf, Settings, TenonError, type ChildScope, type Scope } from "tenon/plugin-api";
-import { Args, Terminal } from "tenon/plugin-api/cli";
+import { Terminal } from "tenon/plugin-api/cli";
 import { Http } from "tenon/plugin-api/http";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { tryParseJson, valueAt } from "tenon/plugin-api/kit/records";
@@ -135,11 +135,9 @@ export class LlamaServer {
 /** The address comes last, so that no setting can open the server to the network. */
 function argumentsFor(source: readonly string[], port: number, scope: Scope): string[] {
   const settings = scope.use(Settings);
-  const window = scope.use(Args).string("context-window");
   return [
     "--jinja",
     ...settings.get(Program).args,
-    ...(window === undefined ? [] : ["--ctx-size", String(Number(window))]),
     ...(settings.get(Offline) ? ["--offline"] : []),
     ...source,
     "--host",

@@ -1,7 +1,7 @@
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
-import { chat, chatChunk } from "../../../fixtures/model/chat.ts";
+import { wire as chat, chatChunk } from "../../../fixtures/model/wires/chat.ts";
 import { callTool, reply } from "../../../fixtures/model/script.ts";
 import { startModel } from "../../../fixtures/model/server.ts";
 
