@@ -27,9 +27,10 @@ export class RequestBody {
     if (!isExtension || head !== this.#head || variant !== this.#variant) this.#restart(head, variant);
 
     const added = messages.slice(this.#encoded.length);
-    for (const item of encode(added)) {
+    const items = encode(added);
+    if (items.length > 0) {
       if (this.#hasItems) this.#length = this.#write(",");
-      this.#length = this.#write(JSON.stringify(item));
+      this.#length = this.#write(JSON.stringify(items).slice(1, -1));
       this.#hasItems = true;
     }
     for (const message of added) this.#encoded.push(message);
@@ -48,10 +49,9 @@ export class RequestBody {
 
   /** Writes after the kept bytes, and returns where the text ends. */
   #write(text: string): number {
-    // No UTF-16 unit takes more than three bytes.
-    const needed = this.#length + text.length * 3;
+    const needed = this.#length + Buffer.byteLength(text);
     if (needed > this.#buffer.length) {
-      const larger = Buffer.allocUnsafeSlow(Math.max(needed * 2, 64 * 1024));
+      const larger = Buffer.allocUnsafeSlow(Math.ceil(needed * 1.5) + 64 * 1024);
       this.#buffer.copy(larger, 0, 0, this.#length);
       this.#buffer = larger;
     }
