@@ -1,5 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 import type { Environment } from "./host.ts";
+import type { Access } from "./sandbox.ts";
 import type { Scope } from "./scope.ts";
 import { defineService } from "./tokens.ts";
 
@@ -10,6 +11,11 @@ export interface ProcessSpec {
   readonly env?: Environment;
   /** The process and all that it starts end with this scope, or with tenon, however tenon dies. */
   readonly owner: Scope;
+  /**
+   * Set for anything that a model, or a project's code, can influence. The process then runs in the
+   * sandbox of `owner`'s session whenever `Sandbox.status` says that there is one.
+   */
+  readonly confine?: Access | undefined;
   /** Stops the process and all that it started: SIGTERM, then SIGKILL after two seconds. */
   readonly signal?: AbortSignal | undefined;
 }

@@ -1,5 +1,6 @@
 import type { FromSchema, JSONSchema } from "json-schema-to-ts";
 import type { ImageBlock, ToolCall, ToolDeclaration, ToolDetails, ToolResultMessage } from "./messages.ts";
+import type { Access } from "./sandbox.ts";
 import type { JsonSchema } from "./schemas.ts";
 import type { Awaitable, Scope } from "./scope.ts";
 import { defineGuard, definePoint, defineService, defineTransform } from "./tokens.ts";
@@ -7,7 +8,7 @@ import { defineGuard, definePoint, defineService, defineTransform } from "./toke
 /** What a call will do. A directory's path covers everything under it. */
 export type Effect =
   | { readonly kind: "read" | "write"; readonly path: string }
-  | { readonly kind: "run"; readonly command: string; readonly shell: string }
+  | { readonly kind: "run"; readonly command: string; readonly shell: string; readonly access?: Access }
   | { readonly kind: "net"; readonly host: string }
   | { readonly kind: "unknown" };
 
@@ -101,9 +102,3 @@ export const ToolGuard = defineGuard<VettedCall>("tool.guard");
 
 /** May change the output of any call, those that failed or were refused included. */
 export const ToolResult = defineTransform<{ readonly call: VettedCall; readonly output: ToolOutput }>("tool.result");
-
-/**
- * Provided by the plugin whose `ToolGuard` listener enforces permissions. Without it, the executor
- * runs only reads inside the workspace, unless `--yolo` is given.
- */
-export const Permissions = defineService<object>("permissions");

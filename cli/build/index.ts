@@ -22,6 +22,7 @@ const BUNDLED = new Set([
   "ms",
   "picomatch",
   "tapable",
+  "unbash",
   "undici",
 ]);
 

@@ -1,12 +1,14 @@
 import { resolve } from "node:path";
-import { definePlugin, Host, Settings, type ChildScope } from "tenon/plugin-api";
+import { definePlugin, defineSetting, Host, Settings, type ChildScope } from "tenon/plugin-api";
 import { Agent, Session, SessionOpened, type SessionOptions } from "tenon/plugin-api/agent";
-import { projectRoot, workingDirectory } from "tenon/plugin-api/kit/paths";
+import { projectRoot, resolveTyped, workingDirectory } from "tenon/plugin-api/kit/paths";
 import { Models } from "tenon/plugin-api/models";
 import { Sessions } from "tenon/plugin-api/sessions";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { loggedModel } from "./logged-model.ts";
 import { AgentSession } from "./session.ts";
+
+const AddedDirectories = defineSetting<readonly string[]>("addDirs");
 
 export default definePlugin((ctx) => {
   ctx.provide(Agent, {
@@ -29,9 +31,14 @@ export default definePlugin((ctx) => {
 async function openSession(outer: ChildScope, options: SessionOptions): Promise<Session> {
   const scope = outer.child();
   const cwd = workingDirectory(resolve(scope.use(Host).cwd, options.cwd ?? "."));
-  const workspace = { cwd, root: projectRoot(cwd) };
-  scope.provide(Workspace, workspace);
   if (options.settings) scope.provide(Settings, await scope.use(Settings).with(options.settings, "session options"));
+  const root = projectRoot(cwd);
+  const added = scope
+    .use(Settings)
+    .get(AddedDirectories)
+    .map((path) => workingDirectory(resolveTyped(path, scope.use(Host).cwd)));
+  const workspace = { cwd, root, roots: [...new Set([root, ...added])] };
+  scope.provide(Workspace, workspace);
   await options.setUp?.(scope);
 
   const log = await scope.use(Sessions).open(options.target ?? { kind: "new" }, workspace);

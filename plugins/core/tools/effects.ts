@@ -1,7 +1,8 @@
 import { defineSetting, Settings, type Refusal, type Scope } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
 import { isInside } from "tenon/plugin-api/kit/paths";
-import { Permissions, type Effect } from "tenon/plugin-api/tools";
+import { Permissions } from "tenon/plugin-api/permissions";
+import { type Effect } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
 
 const Yolo = defineSetting<boolean>("yolo");
@@ -35,8 +36,9 @@ export function overlap(first: readonly Effect[], second: readonly Effect[]): bo
 /** What holds when no plugin enforces permissions. */
 export function failClosed(effects: readonly Effect[], scope: Scope): (Refusal & { plugin: string }) | undefined {
   if (scope.has(Permissions) || scope.use(Settings).get(Yolo)) return undefined;
-  const { root } = scope.use(Workspace);
-  if (effects.every((effect) => effect.kind === "read" && isInside(root, effect.path))) return undefined;
+  const { roots } = scope.use(Workspace);
+  if (effects.every((effect) => effect.kind === "read" && roots.some((root) => isInside(root, effect.path))))
+    return undefined;
   return {
     plugin: "builtin:tools",
     reason: "No permissions plugin is loaded, so only reading inside the workspace is allowed.",

@@ -1,8 +1,10 @@
 import { definePlugin, defineSetting, Host, Settings, type Refusal, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { Files } from "tenon/plugin-api/files";
+import { NOT_SECRET, SECRET_FILES } from "tenon/plugin-api/kit/secret-files";
 import { oneLine } from "tenon/plugin-api/kit/text";
-import { Permissions, ToolGuard, type VettedCall } from "tenon/plugin-api/tools";
+import { Permissions } from "tenon/plugin-api/permissions";
+import { ToolGuard, type VettedCall } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { concernOf, type Places } from "./judge.ts";
@@ -13,7 +15,10 @@ const Policy = defineSetting<{ readonly assumeYes: boolean }>("permissions");
 const [ALLOW, REFUSE] = ["Allow", "Refuse"];
 
 export default definePlugin((ctx) => {
-  ctx.provide(Permissions, {});
+  ctx.provide(Permissions, {
+    request: (call, scope) => guard({ ...call, id: "", input: {} }, scope),
+    guarded: () => ({ read: SECRET_FILES, write: [], except: NOT_SECRET }),
+  });
   ctx.on(ToolGuard, guard);
 });
 
