@@ -23,6 +23,9 @@ export function createModuleLoader(installation: Installation, host: Host): (plu
 
   async function createLoader(): Promise<Jiti> {
     const { createJiti } = await import("jiti");
+    const { mkdir } = await import("node:fs/promises");
+    // jiti would create these, and with them the home, for everyone to read.
+    await mkdir(join(host.home, "cache", "jiti"), { recursive: true, mode: 0o700 }).catch(() => {});
     return createJiti(join(host.home, "loader.js"), {
       // The running API is handed over, so a plugin anywhere on disk finds it and shares its classes.
       virtualModules: await installation.loadApi(),

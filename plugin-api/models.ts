@@ -3,7 +3,7 @@ import type { ModelEvent } from "./events.ts";
 import type { AssistantMessage, ModelMessage, TokenCounts, ToolDeclaration } from "./messages.ts";
 import type { ProviderError } from "./providers.ts";
 import type { Scope } from "./scope.ts";
-import { defineService } from "./tokens.ts";
+import { definePoint, defineService } from "./tokens.ts";
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
 
@@ -81,6 +81,17 @@ export interface Completion {
   readonly error?: ProviderError;
 }
 
+/**
+ * Surrounds every attempt of every `complete`, whoever asks. It may change the request or, by throwing,
+ * refuse it. Unlike a hook, one that cannot load stops the request.
+ */
+export type CallWrapper = (
+  request: CompletionRequest,
+  next: (request: CompletionRequest) => Promise<Completion>,
+) => Promise<Completion>;
+
+export const CallWrappers = definePoint<CallWrapper>("callWrappers");
+
 /** What the model flags say, for callers that choose a model in code. */
 export interface ModelChoice {
   readonly provider?: string | undefined;
@@ -119,7 +130,7 @@ export interface Models {
   policy: ModelPolicy;
   /** The credentials for one request to a model that `select` returned. */
   authorise(model: Model, signal?: AbortSignal): Promise<Authorisation>;
-  /** Streams one reply, with retries. Failure and abort are reported in the result, never thrown. */
+  /** Streams one reply, with retries. Failure and abort are in the result; only a `CallWrappers` entry throws. */
   complete(request: CompletionRequest): Promise<Completion>;
 }
 

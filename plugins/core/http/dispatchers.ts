@@ -1,12 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { defineSetting, messageOf, UsageError, type Host, type Settings } from "tenon/plugin-api";
-import { isLoopback } from "tenon/plugin-api/kit/hosts";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
+import { proxyFor } from "tenon/plugin-api/kit/proxies";
 import type { Dispatcher } from "undici";
 import Agent from "undici/lib/dispatcher/agent.js";
 import Pool from "undici/lib/dispatcher/pool.js";
 
-const ProxyUrl = defineSetting<string | undefined>("httpProxy");
 const CaFile = defineSetting<string | undefined>("httpCaFile");
 
 const POOL = { keepAliveTimeout: 30_000 };
@@ -30,39 +29,30 @@ export class Dispatchers {
     return dispatcher;
   }
 
-  /** `NO_PROXY` may still exempt the host. */
-  proxyFor({ protocol, hostname }: URL): string | undefined {
-    if (isLoopback(hostname)) return undefined;
-    const names = [...(protocol === "https:" ? ["https_proxy"] : []), "http_proxy", "all_proxy"];
-    const proxy = this.#settings.get(ProxyUrl) ?? names.map((name) => this.#variable(name)).find(Boolean);
-    return proxy ? (proxy.includes("://") ? proxy : `http://${proxy}`) : undefined;
+  proxyFor(url: URL): string | undefined {
+    return proxyFor(url, this.#settings, this.#host.env);
   }
 
   async close(): Promise<void> {
     await Promise.allSettled([...this.#made.values()].map(async (dispatcher) => (await dispatcher).destroy()));
   }
 
-  #variable(name: string): string | undefined {
-    return this.#host.env[name] || this.#host.env[name.toUpperCase()];
-  }
-
   async #create(protocol: string, proxy: string | undefined): Promise<Dispatcher> {
     const tls = protocol === "https:" || proxy?.startsWith("https:") ? await this.#trustedAuthorities() : {};
     if (proxy === undefined) return new Agent({ ...POOL, connect: tls });
-    const { default: EnvHttpProxyAgent } = await import("undici/lib/dispatcher/env-http-proxy-agent.js");
+    const { default: ProxyAgent } = await import("undici/lib/dispatcher/proxy-agent.js");
     // Tunnelling calls this method, which undici's entry point would have added.
     const { default: connect } = await import("undici/lib/api/api-connect.js");
     const clientFactory = (origin: URL, options: object): Dispatcher =>
       Object.assign(new Pool(origin, options), { connect });
-    const routes = { httpProxy: proxy, httpsProxy: proxy, noProxy: this.#variable("no_proxy") ?? "" };
     try {
       // Many proxies tunnel only to port 443, so plain HTTP is forwarded instead.
-      return new EnvHttpProxyAgent({
+      return new ProxyAgent({
         ...POOL,
-        ...routes,
+        uri: proxy,
         clientFactory,
         proxyTunnel: false,
-        connect: tls,
+        requestTls: tls,
         proxyTls: tls,
       });
     } catch (error) {

@@ -1,14 +1,16 @@
-import { Host, type Scope } from "tenon/plugin-api";
+import { Host, type Contribution, type Scope } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
 import type { Authorisation } from "tenon/plugin-api/credentials";
-import type {
-  Completion,
-  CompletionRequest,
-  Model,
-  ModelChoice,
-  ModelPolicy,
-  Models,
-  SelectOptions,
+import {
+  CallWrappers,
+  type CallWrapper,
+  type Completion,
+  type CompletionRequest,
+  type Model,
+  type ModelChoice,
+  type ModelPolicy,
+  type Models,
+  type SelectOptions,
 } from "tenon/plugin-api/models";
 import { attempt } from "./attempt.ts";
 import { choiceFromFlags } from "./choice.ts";
@@ -21,6 +23,8 @@ import { Selection } from "./select.ts";
 
 /** A key that is enumerable, so that a copy of a model keeps it, and a symbol, so that JSON never holds it. */
 const ACCESS = Symbol("access");
+
+type Wrapper = Contribution<CallWrapper, unknown>;
 
 type Reachable = Model & { readonly [ACCESS]?: { readonly baseUrl: string; readonly access: Access } };
 
@@ -58,11 +62,16 @@ export class ModelService implements Models {
     const key = `${model.baseUrl} ${model.id}`;
     const takesImages = model.input.includes("image") && !this.#textOnly.has(key);
     const messages = takesImages ? request.messages : this.#withoutImages(request.messages);
-    const completion = await attempt({ ...request, messages }, (signal) => this.authorise(model, signal));
+    const completion = await this.#wrapped({ ...request, messages }, [...scope.list(CallWrappers).values()]);
     if (!completion.error || !refusedImages(completion.error, messages)) return completion;
     scope.use(Host).warn(`${model.id} does not accept images, so they are left out.`);
     this.#textOnly.add(key);
     request.emit?.({ type: "message_end", message: completion.message });
     return this.#send(request);
+  }
+
+  async #wrapped(request: CompletionRequest, [outer, ...inner]: Wrapper[]): Promise<Completion> {
+    if (!outer) return attempt(request, (signal) => this.authorise(request.model, signal));
+    return (await outer.load())(request, (changed) => this.#wrapped(changed, inner));
   }
 }
