@@ -1,8 +1,10 @@
 import type { Refusal, Scope } from "./scope.ts";
-import { defineService } from "./tokens.ts";
+import { defineNotice, defineService } from "./tokens.ts";
 import type { VettedCall } from "./tools.ts";
 
-/** Globs on real, absolute paths. */
+export type PermissionMode = "plan" | "ask" | "auto" | "dont-ask";
+
+/** Globs on real, absolute paths. Match them with dot files included and case ignored. */
 export interface GuardedPaths {
   /** Secret files, and what the user's rules keep from being read without a question. */
   readonly read: readonly string[];
@@ -10,20 +12,30 @@ export interface GuardedPaths {
   readonly write: readonly string[];
   /** Matches of `read` that are free to read after all, such as `.env.example`. */
   readonly except: readonly string[];
+  /** The part of `read` that comes from the user's rules. `except` does not apply to it. */
+  readonly ruled: readonly string[];
 }
+
+export type PermissionRequest = Pick<VettedCall, "name" | "effects" | "signal">;
 
 /**
  * Provided by the plugin whose `ToolGuard` listener enforces permissions. Without it, the executor
  * runs only reads inside the workspace, unless `--yolo` is given.
  */
 export interface Permissions {
+  mode(scope: Scope): PermissionMode;
   /**
    * Judges effects that come up outside a tool call, such as a sandboxed command's connection, and asks
    * the user if need be. `name` says to the user what wants them. Nothing means that they are allowed.
    */
-  request(call: Pick<VettedCall, "name" | "effects" | "signal">, scope: Scope): Promise<Refusal | undefined>;
-  /** For whatever reaches many files under one approval: a search, or a command. */
-  guarded(scope: Scope): GuardedPaths;
+  request(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined>;
+  /** For what the user asked for by name, such as an attached file: only a deny rule refuses it. */
+  denial(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined>;
+  /** For whatever reaches many files under one approval: a search, or a command. `tool` adds that tool's own rules. */
+  guarded(scope: Scope, tool?: string): GuardedPaths;
 }
 
 export const Permissions = defineService<Permissions>("permissions");
+
+/** Fires when `request` refuses, since no tool result records that. */
+export const RequestRefused = defineNotice<Refusal>("permissions.refused");

@@ -7,7 +7,12 @@ import { defineGuard, definePoint, defineService, defineTransform } from "./toke
 
 /** What a call will do. A directory's path covers everything under it. */
 export type Effect =
-  | { readonly kind: "read" | "write"; readonly path: string }
+  | {
+      readonly kind: "read" | "write";
+      readonly path: string;
+      /** Set by the executor where links make the real path differ: the absolute path as it was given. */
+      readonly typed?: string;
+    }
   | { readonly kind: "run"; readonly command: string; readonly shell: string; readonly access?: Access }
   | { readonly kind: "net"; readonly host: string }
   | { readonly kind: "unknown" };

@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import picomatch from "picomatch";
 import { Host } from "../host.ts";
+import { Permissions } from "../permissions.ts";
 import { Processes } from "../processes.ts";
+import type { Scope } from "../scope.ts";
 import type { ToolContext } from "../tools.ts";
 import { Workspace } from "../workspace.ts";
 import { isInside, projectRoot } from "./paths.ts";
@@ -30,6 +32,47 @@ function matcherFor(glob: string | undefined, base: string, prefix: string): (fi
   if (!pattern.includes("/")) return (file) => matches(basename(file)) !== isNegated;
   const starts = pattern.startsWith("/") ? [join(base, "/")] : [...new Set(["", prefix])];
   return (file) => starts.some((start) => matches(start + file)) !== isNegated;
+}
+
+/** Tells which files under a directory a search must leave out. Nothing means none. */
+async function guardUnder(
+  directory: string,
+  tool: string,
+  scope: Scope,
+): Promise<((path: string) => boolean) | undefined> {
+  if (!scope.has(Permissions)) return undefined;
+  const { read, except, ruled } = (await scope.load(Permissions)).guarded(scope, tool);
+  if (read.length === 0) return undefined;
+  const matcher = (globs: readonly string[]): ((path: string) => boolean) =>
+    picomatch([...globs], { dot: true, flags: "is" });
+  // The call was approved for a guarded directory, so what guards all of that directory is answered.
+  const open = (globs: readonly string[]): string[] =>
+    globs.filter((glob) => !matcher([glob])(directory) || !glob.includes("/**", 3));
+  const [isGuarded, isExcepted, isRuled] = [matcher(open(read)), matcher(except), matcher(open(ruled))];
+  return (path) => isGuarded(path) && (isRuled(path) || !isExcepted(path));
+}
+
+/**
+ * Like `ripgrep`, for a search that shows what files hold. Under a directory it leaves out secret files and those that
+ * rules guard, and resolves to how many there are, whether they match or not: a count of matches would give them away.
+ */
+export async function searchContents(tool: string, search: Search, context: ToolContext): Promise<number> {
+  const { scope } = context;
+  const target = await existingPath(scope, search.path);
+  const isGuarded = target.kind === "directory" ? await guardUnder(target.path, tool, scope) : undefined;
+  if (!isGuarded) return ripgrep(search, context).then(() => 0);
+  const { cwd } = scope.use(Workspace);
+  const hides = (file: string): boolean => isGuarded(resolve(cwd, file));
+  let skipped = 0;
+  const count = (file: string): boolean => {
+    if (hides(file)) skipped++;
+    return true;
+  };
+  await Promise.all([
+    ripgrep({ ...search, onLine: (file, rest) => hides(file) || search.onLine(file, rest) }, context),
+    ripgrep({ ...search, args: ["--files"], onLine: count }, context),
+  ]);
+  return skipped;
 }
 
 /** Runs ripgrep over hidden files but not ignored ones. Each line of output must start with a path. */

@@ -1,6 +1,6 @@
 import { defineSetting, Settings, type Refusal, type Scope } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
-import { isInside } from "tenon/plugin-api/kit/paths";
+import { isInside, resolveTyped } from "tenon/plugin-api/kit/paths";
 import { Permissions } from "tenon/plugin-api/permissions";
 import { type Effect } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
@@ -14,9 +14,11 @@ export async function withRealPaths(effects: readonly Effect[], scope: Scope): P
   const files = await scope.load(Files);
   const { cwd } = scope.use(Workspace);
   return Promise.all(
-    effects.map(async (effect) =>
-      "path" in effect ? { ...effect, path: await files.resolve(effect.path, cwd) } : effect,
-    ),
+    effects.map(async (effect) => {
+      if (!("path" in effect)) return effect;
+      const [path, typed] = [await files.resolve(effect.path, cwd), resolveTyped(effect.path, cwd)];
+      return { ...effect, path, ...(typed !== path && { typed }) };
+    }),
   );
 }
 

@@ -2,6 +2,7 @@ import { definePlugin, defineSetting, Host, Settings, type Scope } from "tenon/p
 import { Agent } from "tenon/plugin-api/agent";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { Headless, type HeadlessOutput } from "tenon/plugin-api/headless";
+import { Permissions, RequestRefused } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
 import { converse } from "./converse.ts";
 import { startDeadline } from "./deadline.ts";
@@ -10,7 +11,7 @@ import { textDisplay } from "./display-text.ts";
 import { QUIET, type Display } from "./display.ts";
 import { conform, loadOutputSchema } from "./output-schema.ts";
 import { readPrompts } from "./prompts.ts";
-import { Tally } from "./tally.ts";
+import { PERMISSIONS, Tally } from "./tally.ts";
 
 const Limits = defineSetting<{ readonly stdinWaitMs: number; readonly jobWaitMs: number }>("headless");
 
@@ -63,10 +64,16 @@ async function runPrompts(scope: Scope, signal: AbortSignal, { output, display, 
   // Opened first, so that a wrong model or session is reported without waiting for slow input.
   const session = await scope.use(Agent).open({ target: { kind: "requested" } });
   try {
-    const prompts = await readPrompts(scope, stdinWaitMs, signal);
+    const prompts = await readPrompts(session.scope, stdinWaitMs, signal);
     if (schema)
       session.scope.contribute(PromptSections, "output_schema", { order: 85, text: () => schema.instruction });
     tally.sessionId = session.log.id;
+    tally.expectsRefusals =
+      scope.has(Permissions) && (await scope.load(Permissions)).mode(session.scope) === "dont-ask";
+    session.scope.on(RequestRefused, (refusal) => {
+      tally.addRefusal({ ...refusal, plugin: PERMISSIONS });
+      display.progress(`! ${refusal.reason}`);
+    });
     session.subscribe((event) => {
       tally.add(event);
       display.event(event);

@@ -1,12 +1,13 @@
 import { addAbortListener } from "node:events";
-import { createReadStream, existsSync, statSync } from "node:fs";
+import { createReadStream, existsSync, realpathSync, statSync } from "node:fs";
 import { addAbortSignal, type Readable } from "node:stream";
-import { Host, messageOf, UsageError, type Scope } from "tenon/plugin-api";
+import { Host, messageOf, TenonError, UsageError, type Scope } from "tenon/plugin-api";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { Images } from "tenon/plugin-api/images";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { requireText } from "tenon/plugin-api/kit/text";
 import type { InputBlock } from "tenon/plugin-api/messages";
+import { Permissions } from "tenon/plugin-api/permissions";
 
 const MAX_INPUT_MB = 64;
 
@@ -43,6 +44,7 @@ async function attachFile(path: string, scope: Scope, signal: AbortSignal): Prom
     });
   if (!existsSync(path)) throw fail("there is no such file.");
   if (statSync(path).isDirectory()) throw fail("it is a directory.");
+  await refuseIfDenied(path, scope, signal);
   try {
     const [block] = await toBlocks(await readAll(createReadStream(path), path, signal), path, scope);
     const name = JSON.stringify(path);
@@ -51,6 +53,16 @@ async function attachFile(path: string, scope: Scope, signal: AbortSignal): Prom
   } catch (error) {
     throw error instanceof UsageError || signal.aborted ? error : fail(messageOf(error));
   }
+}
+
+async function refuseIfDenied(typed: string, scope: Scope, signal: AbortSignal): Promise<void> {
+  if (!scope.has(Permissions)) return;
+  // A pipe, such as `<(command)`, has no real path.
+  const path = statSync(typed).isFile() ? realpathSync.native(typed) : typed;
+  const call = { name: "read", effects: [{ kind: "read", path, typed } as const], signal };
+  const refusal = await (await scope.load(Permissions)).denial(call, scope);
+  if (refusal)
+    throw new TenonError(`Cannot attach ${typed}. ${refusal.reason}`, { code: "call_refused", remedy: refusal.remedy });
 }
 
 /** Programs often start tenon with a pipe that they never write to, so with a prompt the wait is short. */

@@ -5,6 +5,8 @@ import { isInside } from "tenon/plugin-api/kit/paths";
 import { addUsage, NO_USAGE } from "tenon/plugin-api/kit/usage";
 import type { ToolDetails } from "tenon/plugin-api/messages";
 
+export const PERMISSIONS = "builtin:permissions";
+
 /** What a headless run has done so far. */
 export class Tally {
   sessionId: string | undefined;
@@ -14,6 +16,8 @@ export class Tally {
   readonly #refusals: NonNullable<ToolDetails["refused"]>[] = [];
   #usage = NO_USAGE;
   #turns = 0;
+  /** In dont-ask mode, the user chose the answer beforehand, so a refusal is no failure. */
+  expectsRefusals = false;
 
   add(event: SessionEvent): void {
     if (event.type === "turn_end") this.#turns++;
@@ -22,7 +26,11 @@ export class Tally {
     if (event.type !== "tool_execution_end") return;
     const { written = [], refused } = event.result.details ?? {};
     for (const path of written) this.#written.add(path);
-    if (refused) this.#refusals.push(refused);
+    if (refused) this.addRefusal(refused);
+  }
+
+  addRefusal(refused: NonNullable<ToolDetails["refused"]>): void {
+    if (!this.expectsRefusals || refused.plugin !== PERMISSIONS) this.#refusals.push(refused);
   }
 
   /** The model may have answered without what it needed, so a run with a refused call has not succeeded. */

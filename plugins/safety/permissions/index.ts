@@ -1,52 +1,55 @@
-import { definePlugin, defineSetting, Host, Settings, type Refusal, type Scope } from "tenon/plugin-api";
-import { Session } from "tenon/plugin-api/agent";
-import { Files } from "tenon/plugin-api/files";
-import { NOT_SECRET, SECRET_FILES } from "tenon/plugin-api/kit/secret-files";
-import { oneLine } from "tenon/plugin-api/kit/text";
-import { Permissions } from "tenon/plugin-api/permissions";
-import { ToolGuard, type VettedCall } from "tenon/plugin-api/tools";
-import { Ui } from "tenon/plugin-api/ui";
-import { Workspace } from "tenon/plugin-api/workspace";
-import { concernOf, type Places } from "./judge.ts";
+import { definePlugin, type Refusal, type Scope } from "tenon/plugin-api";
+import { Commands } from "tenon/plugin-api/cli";
+import { Permissions, RequestRefused, type PermissionMode, type PermissionRequest } from "tenon/plugin-api/permissions";
+import { PromptSections } from "tenon/plugin-api/prompt";
+import { ToolGuard } from "tenon/plugin-api/tools";
+import { guardedPaths } from "./globs.ts";
+import { placesOf } from "./places.ts";
+import { policyOf } from "./policy.ts";
 
-const Yolo = defineSetting<boolean | undefined>("yolo");
-const Policy = defineSetting<{ readonly assumeYes: boolean }>("permissions");
+const MODE_NOTES: Readonly<Partial<Record<PermissionMode, string>>> = {
+  plan: "You are in plan mode: you can read files and run simple read-only commands, and nothing else. Investigate, then answer with a plan.",
+  ask: "The user is asked before each edit, and before each command that is not read-only.",
+  "dont-ask":
+    "Any call that needs approval is refused, and nobody is asked. Go on with what is allowed, and say what you could not do.",
+};
 
-const [ALLOW, REFUSE] = ["Allow", "Refuse"];
+let judging: Promise<typeof import("./decide.ts")> | undefined;
+const loadJudging = (): NonNullable<typeof judging> => (judging ??= import("./decide.ts"));
+
+async function guard(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined> {
+  const { yolo, mode, rules } = policyOf(scope);
+  if (yolo && mode !== "plan" && rules.deny.length === 0) return undefined;
+  return (await loadJudging()).decide(call, scope);
+}
 
 export default definePlugin((ctx) => {
-  ctx.provide(Permissions, {
-    request: (call, scope) => guard({ ...call, id: "", input: {} }, scope),
-    guarded: () => ({ read: SECRET_FILES, write: [], except: NOT_SECRET }),
-  });
   ctx.on(ToolGuard, guard);
-});
-
-async function placesOf(scope: Scope): Promise<Places> {
-  const { root } = scope.use(Workspace);
-  const real = async (path: string): Promise<string> =>
-    scope.has(Files) ? (await scope.load(Files)).resolve(path, root) : path;
-  return { root, home: await real(scope.use(Host).home), outputDir: await real(scope.use(Session).log.outputDir) };
-}
-
-async function guard({ name, effects, signal }: VettedCall, scope: Scope): Promise<Refusal | undefined> {
-  const settings = scope.use(Settings);
-  if (settings.get(Yolo)) return undefined;
-  const places = await placesOf(scope);
-  const concerns = effects
-    .flatMap((effect) => concernOf(effect, places) ?? [])
-    .filter(({ isProtected }) => isProtected || !settings.get(Policy).assumeYes);
-  if (concerns.length === 0) return undefined;
-
-  const actions = concerns.map(({ action }) => action).join(", and ");
-  if (!scope.has(Ui)) {
-    const flag = concerns.some(({ isProtected }) => isProtected) ? "--yolo" : "--yes";
-    return {
-      reason: `Nobody is here to approve a call that would ${oneLine(actions, 300)}`,
-      remedy: `Pass ${flag} to allow it.`,
-    };
+  ctx.provide(Permissions, {
+    mode: (scope) => policyOf(scope).mode,
+    async request(call, scope) {
+      const refusal = await guard(call, scope);
+      if (refusal) await scope.notify(RequestRefused, refusal);
+      return refusal;
+    },
+    denial: async (call, scope) =>
+      policyOf(scope).rules.deny.length === 0 ? undefined : (await loadJudging()).denial(call, scope),
+    guarded(scope, tool) {
+      const { rules, yolo } = policyOf(scope);
+      return guardedPaths(rules, placesOf(scope), yolo, tool);
+    },
+  });
+  ctx.contribute(PromptSections, "permissions", {
+    order: 70,
+    text(scope) {
+      // This also stops a run with a malformed rule before its first request.
+      const { mode, yolo } = policyOf(scope);
+      return yolo && mode !== "plan" ? undefined : MODE_NOTES[mode];
+    },
+  });
+  for (const name of ["list", "approve", "revoke"] as const) {
+    ctx.contribute(Commands, `permissions ${name}`, {
+      run: async (scope) => (await import("./commands.ts"))[name](scope),
+    });
   }
-  const question = { title: `Allow ${name}?`, detail: `It would ${actions}`, options: [ALLOW, REFUSE], signal };
-  const answer = await (await scope.load(Ui)).select(question);
-  return answer === ALLOW ? undefined : { reason: "The user did not allow this call." };
-}
+});

@@ -1,40 +1,54 @@
-import { isInside } from "tenon/plugin-api/kit/paths";
-import type { Effect } from "tenon/plugin-api/tools";
+import type { Access } from "tenon/plugin-api/sandbox";
+import { ruledOut, type Concern, type Situation } from "./concern.ts";
+import { judgeByRules } from "./judge-path.ts";
+import { REGISTRIES } from "./presets.ts";
+import { covers, isBare, rulesFor, type Rule } from "./rules.ts";
 
-/** All are real paths. */
-export interface Places {
-  readonly root: string;
-  readonly home: string;
-  /** Holds the session's own command output, which results tell the model to read. */
-  readonly outputDir: string;
+/** Deny and ask rules that name the tool as a whole. The classes are judged with their effects. */
+export function judgeTool({ tool, policy }: Situation): Concern[] {
+  const concern = ruledOut(policy.rules, `use the tool ${tool}`, (rules) => rulesFor(rules, tool).find(isBare));
+  return concern ? [concern] : [];
 }
 
-export interface Concern {
-  /** Completes "This call would ...". */
-  readonly action: string;
-  /** Only a person can allow it; `--yes` does not. */
-  readonly isProtected: boolean;
+export function judgeUnknown({ tool, policy: { mode, rules } }: Situation): Concern[] {
+  const action = "do things that its tool does not state";
+  const [limit] = rulesFor(rules.deny, tool);
+  if (limit) return [{ level: "unchecked", action, because: limit.text }];
+  if (rulesFor(rules.ask, tool).length === 0 && rulesFor(rules.allow, tool).some(isBare)) return [];
+  return [{ level: mode === "plan" ? "sensitive" : "ordinary", action, grant: tool }];
 }
 
-/** Files there decide what tenon or git will later run. Case is ignored, as some file systems do. */
-const PROTECTED = /\/\.(git|tenon)(\/|$)/i;
+function judgeNetwork(subject: string, action: string, granted: string, { tool, policy }: Situation): Concern[] {
+  const find = (rules: readonly Rule[], ...names: string[]): Rule | undefined =>
+    rulesFor(rules, ...names).find((rule) => covers(rule, subject));
+  const ruled = ruledOut(policy.rules, action, (rules) => find(rules, "net", tool));
+  if (ruled) return [ruled];
+  // Allowing a shell does not open the network to its commands.
+  if (find(policy.rules.allow, "net", ...(SHELLS.includes(tool) ? [] : [tool]))) return [];
+  return [{ level: "ordinary", action, grant: /^[\w.:-]+$/.test(granted) ? `net(${granted})` : undefined }];
+}
 
-const ask = (action: string, isProtected = false): Concern => ({ action, isProtected });
+const SHELLS = ["bash", "powershell"];
 
-/** Why an effect needs approval, or nothing if it does not. */
-export function concernOf(effect: Effect, { root, home, outputDir }: Places): Concern | undefined {
-  if (effect.kind === "net") return ask(`contact ${effect.host}`);
-  if (effect.kind === "run") return ask(`run a command: ${effect.command}`);
-  if (effect.kind !== "read" && effect.kind !== "write") return ask("do things that its tool does not state");
+export function judgeHost(typed: string, situation: Situation): Concern[] {
+  const host = typed.toLowerCase().replace(/^\[|\]$|\.$/g, "");
+  const [preset, hosts] = [...REGISTRIES].find(([, members]) => members.includes(host)) ?? [];
+  const action = `contact ${host}${hosts ? `, of the ${preset} registry (${hosts.join(", ")})` : ""}`;
+  // A rule for a host that is named like a preset would mean the preset.
+  return judgeNetwork(host, action, preset ?? (REGISTRIES.has(host) ? "" : host), situation);
+}
 
-  const { kind, path } = effect;
-  if (kind === "read" && isInside(outputDir, path)) return undefined;
-  const inWorkspace = isInside(root, path);
-  // A workspace may itself lie in such a directory, so only the part of a path below it counts.
-  const isState = isInside(home, path) && !(inWorkspace && root !== home && isInside(home, root));
-  if (isState) return ask(`${kind} ${path}, which is tenon's own`, true);
-  if (kind === "write" && PROTECTED.test(inWorkspace ? `/${path.slice(root.length)}` : path)) {
-    return ask(`write ${path}, which is protected`, true);
-  }
-  return inWorkspace ? undefined : ask(`${kind} ${path}, outside the workspace`);
+/** `paths` must be real. No rule and no `--yes` widens the sandbox. */
+export function judgeAccess({ paths = [], ports = [], unsandboxed }: Access, situation: Situation): Concern[] {
+  const sensitive = (action: string): Concern => ({ level: "sensitive", action });
+  return [
+    ...(unsandboxed ? [sensitive("run without the sandbox")] : []),
+    ...paths.flatMap((path) => [
+      ...[judgeByRules({ kind: "write", path }, situation)].filter((concern) => !!concern),
+      sensitive(`read and write ${path} from the sandbox`),
+    ]),
+    ...ports.flatMap((port) =>
+      judgeNetwork(`localhost:${port}`, `offer port ${port} on this machine`, `localhost:${port}`, situation),
+    ),
+  ];
 }

@@ -1,5 +1,5 @@
 import { definePlugin, messageOf } from "tenon/plugin-api";
-import { ripgrep } from "tenon/plugin-api/kit/ripgrep";
+import { searchContents } from "tenon/plugin-api/kit/ripgrep";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
 
 const FORMAT = [
@@ -49,11 +49,12 @@ const tool = defineTool({
       lines.push({ file, text: file + separator + rest.replace(/\r$/, "") });
       return true;
     };
-    await ripgrep({ args, path, glob, onLine }, context).catch(explainPattern);
+    const skipped = await searchContents("grep", { args, path, glob, onLine }, context).catch(explainPattern);
 
     const sorted = lines.toSorted((a, b) => (a.file < b.file ? -1 : Number(a.file > b.file))).map(({ text }) => text);
     const note = matches > limit ? [`[Only ${limit} matches are shown. Narrow the search or raise limit.]`] : [];
-    return { text: [...sorted, ...note].join("\n") || "No matches." };
+    if (skipped > 0) note.push(`[Secret or guarded files not searched: ${skipped}. Naming one asks the user.]`);
+    return { text: [sorted.join("\n") || "No matches.", ...note].join("\n") };
   },
 });
 

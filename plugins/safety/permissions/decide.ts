@@ -1,0 +1,73 @@
+import { explain, Host, type Refusal, type Scope } from "tenon/plugin-api";
+import type { PermissionRequest } from "tenon/plugin-api/permissions";
+import { Ui } from "tenon/plugin-api/ui";
+import { Workspace } from "tenon/plugin-api/workspace";
+import type { Concern } from "./concern.ts";
+import { grantForSession, policyOf } from "./policy.ts";
+import { actionsOf, denialOf, finalRefusal, grantsOf, unaskedRefusal } from "./refusals.ts";
+import { isProjectIgnored, saveAllowed } from "./saved.ts";
+import { concernsOf } from "./verdict.ts";
+
+const [ONCE, SESSION, ALWAYS, REFUSE] = ["Allow once", "Allow for this session", "Always allow", "Refuse"];
+const REFUSED: Refusal = { reason: "The user did not allow this call." };
+
+interface OpenQuestion {
+  readonly subject: string;
+  readonly signal: AbortSignal;
+  readonly outcome: Promise<Refusal | undefined>;
+}
+
+/** A session has one question open at a time. */
+const open = new WeakMap<Workspace, OpenQuestion>();
+
+export async function denial(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined> {
+  return denialOf(await concernsOf(call, scope));
+}
+
+export async function decide(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined> {
+  const concerns = await concernsOf(call, scope);
+  if (concerns.length === 0) return undefined;
+  const final = finalRefusal(concerns);
+  if (final) return final;
+  const policy = policyOf(scope);
+  if (policy.mode === "dont-ask" || policy.yolo || !scope.has(Ui)) return unaskedRefusal(concerns, policy);
+  if (call.signal.aborted) return REFUSED;
+
+  const [workspace, subject] = [scope.use(Workspace), JSON.stringify(call.effects)];
+  const earlier = open.get(workspace);
+  if (earlier) {
+    const outcome = await earlier.outcome;
+    const isSameHost = earlier.subject === subject && call.effects.every(({ kind }) => kind === "net");
+    // Otherwise it is judged anew, since the answer may have added a rule.
+    return isSameHost && !earlier.signal.aborted ? outcome : decide(call, scope);
+  }
+  const outcome = ask(call, concerns, scope).finally(() => open.delete(workspace));
+  open.set(workspace, { subject, signal: call.signal, outcome });
+  return outcome;
+}
+
+async function ask(
+  { name, effects, signal }: PermissionRequest,
+  concerns: readonly Concern[],
+  scope: Scope,
+): Promise<Refusal | undefined> {
+  const grants = grantsOf(concerns);
+  const canSave = grants && !isProjectIgnored(scope);
+  const detail = [
+    ...effects.flatMap((effect) => (effect.kind === "run" ? [effect.command, ""] : [])),
+    ...actionsOf(concerns).map((action) => `It would ${action}`),
+    ...new Set(concerns.flatMap(({ because }) => (because ? [`Asked because of the rule ${because}`] : []))),
+    ...(grants ? [`A lasting answer allows ${grants.join(", ")}`] : []),
+    ...(grants && !canSave ? ["It cannot be saved until you trust this project with `tenon trust`."] : []),
+  ].join("\n");
+  const options = [ONCE, ...(grants ? [SESSION] : []), ...(canSave ? [ALWAYS] : []), REFUSE];
+  const answer = await (await scope.load(Ui)).select({ title: `Allow ${name}?`, detail, options, signal });
+  if (answer === undefined || answer === REFUSE || !options.includes(answer)) return REFUSED;
+  if (grants && answer !== ONCE) grantForSession(scope, grants);
+  if (grants && answer === ALWAYS) {
+    await saveAllowed(scope, "local", grants).catch((error: unknown) =>
+      scope.use(Host).warn(`Allowed for this session only, as the rule could not be saved: ${explain(error)}`, error),
+    );
+  }
+  return undefined;
+}

@@ -1,0 +1,49 @@
+import { defineSetting, Host, Settings, UsageError, type Scope } from "tenon/plugin-api";
+import { nearest } from "tenon/plugin-api/kit/suggest";
+import type { PermissionMode } from "tenon/plugin-api/permissions";
+import { Tools } from "tenon/plugin-api/tools";
+import { Workspace } from "tenon/plugin-api/workspace";
+import type { Policy } from "./concern.ts";
+import { CLASSES, LISTS, parseRule, type Rule } from "./rules.ts";
+
+interface Configured extends Readonly<Record<(typeof LISTS)[number], readonly string[]>> {
+  readonly mode: PermissionMode;
+  readonly assumeYes: boolean;
+}
+
+const Yolo = defineSetting<boolean | undefined>("yolo");
+export const PermissionSettings = defineSetting<Configured>("permissions");
+
+const configured = new WeakMap<Settings, Policy>();
+const granted = new WeakMap<Workspace, Rule[]>();
+
+/** A slip in a name would quietly turn a deny rule off. A rule may still be for a tool that this run lacks. */
+export function checkedRule(text: string, scope: Scope): Rule {
+  const rule = parseRule(text);
+  const known = [...CLASSES, ...scope.list(Tools).keys()];
+  if (known.some((name) => rule.nameMatcher.test(name))) return rule;
+  const problem = `The permission rule ${JSON.stringify(text)} names no tool of this run.`;
+  const meant = rule.name.includes("*") ? undefined : nearest(rule.name, known);
+  if (meant) throw new UsageError(problem, { code: "bad_rule", remedy: `Did you mean ${meant}?` });
+  scope.use(Host).warn(problem);
+  return rule;
+}
+
+/** The settings, and what the user has allowed for this session. Throws for a malformed rule. */
+export function policyOf(scope: Scope): Policy {
+  const settings = scope.use(Settings);
+  let policy = configured.get(settings);
+  if (!policy) {
+    const { mode, assumeYes, ...lists } = settings.get(PermissionSettings);
+    const [deny = [], ask = [], allow = []] = LISTS.map((list) => lists[list].map((text) => checkedRule(text, scope)));
+    policy = { mode, assumeYes, yolo: settings.get(Yolo) === true, rules: { deny, ask, allow } };
+    configured.set(settings, policy);
+  }
+  const grants = scope.has(Workspace) && granted.get(scope.use(Workspace));
+  return grants ? { ...policy, rules: { ...policy.rules, allow: [...policy.rules.allow, ...grants] } } : policy;
+}
+
+export function grantForSession(scope: Scope, rules: readonly string[]): void {
+  const workspace = scope.use(Workspace);
+  granted.set(workspace, [...(granted.get(workspace) ?? []), ...rules.map(parseRule)]);
+}

@@ -1,0 +1,40 @@
+import { existsSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { Host, Settings, type Scope, type SettingsFile } from "tenon/plugin-api";
+import { Args } from "tenon/plugin-api/cli";
+import { ancestors, isInside, projectRoot } from "tenon/plugin-api/kit/paths";
+import { realOrPlanned } from "./places.ts";
+
+/** Runs that found the project without settings and have since saved some, which are trusted as tenon's own. */
+const startedSettings = new WeakSet<Host>();
+
+export const listIn = (value: unknown): string[] =>
+  Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
+
+/** Whether the project's settings are ignored, so that a rule saved there would do nothing. */
+export function isProjectIgnored(scope: Scope): boolean {
+  const host = scope.use(Host);
+  if (host.projectDir || startedSettings.has(host)) return false;
+  const root = projectRoot(host.cwd);
+  const candidates = ancestors(host.cwd)
+    .filter((path) => isInside(root, path))
+    .map((path) => join(path, ".tenon"));
+  const directory = candidates.find((path) => existsSync(path)) ?? join(root, ".tenon");
+  const isHome = [host.home, join(homedir(), ".tenon")].some(
+    (home) => realOrPlanned(home) === realOrPlanned(directory),
+  );
+  return isHome || (existsSync(`${directory}/`) && readdirSync(directory).length > 0);
+}
+
+/** Resolves to the file's path. For a project's file, check `isProjectIgnored` first. */
+export async function saveAllowed(scope: Scope, target: SettingsFile, rules: readonly string[]): Promise<string> {
+  const host = scope.use(Host);
+  const file = await scope
+    .use(Settings)
+    .save(target, "permissions.allow", (current) => [...new Set([...listIn(current), ...rules])]);
+  if (target === "user") return file;
+  if (!host.projectDir) startedSettings.add(host);
+  else if (scope.use(Args).has("approve")) host.warn(`${file} applies only with -a, unless you run \`tenon trust\`.`);
+  return file;
+}
