@@ -104,13 +104,13 @@ test.each([
   const run = await runScripted(
     project,
     [bash("touch made"), reply("Made it.")],
-    ["-e", "../frontend", ...flags, "make", "it"],
+    ["-e", "../frontend", ...flags, "--permission-mode", "ask", "make", "it"],
   );
 
   expect(run).toMatchObject({
     code: 0,
-    stderr: "",
-    stdout: "question: Allow bash? Allow\ncall: bash\nanswer: Made it.\n",
+    stderr: expect.stringMatching(/^(tenon: warning: Commands are not sandboxed.*\n)?$/),
+    stdout: "question: Allow bash? Allow once\ncall: bash\nanswer: Made it.\n",
   });
   expect(project.exists("made")).toBe(true);
 });

@@ -146,12 +146,12 @@ describe("progress and the summary", () => {
   test("calls and their failures go to stderr, unless --quiet", async () => {
     const script = [bash("echo hi; exit 3"), ...OK];
 
-    expect(await run(script, ["--yes", "-p", "go"])).toMatchObject({
+    expect(await run(script, ["--yolo", "-p", "go"])).toMatchObject({
       code: 0,
       stdout: "ok\n",
       stderr: "> bash echo hi; exit 3\n! bash: Exit code 3.\n",
     });
-    expect(await run(script, ["--yes", "--quiet", "-p", "go"])).toMatchObject({ stdout: "ok\n", stderr: "" });
+    expect(await run(script, ["--yolo", "--quiet", "-p", "go"])).toMatchObject({ stdout: "ok\n", stderr: "" });
   });
 
   test("--display ndjson sends notifications to stderr", async () => {
@@ -190,7 +190,7 @@ describe("progress and the summary", () => {
 
   test.each([
     ["answer_cut_off", [{ text: "Half", stop: "length" }], []],
-    ["call_refused", [bash("true"), ...OK], []],
+    ["call_refused", [bash("touch x"), ...OK], ["--permission-mode", "ask"]],
     ["timeout", [() => {}], ["--timeout", "300ms"]],
     ["job_timeout", [bash("sleep 300", { background: true }), ...OK], ["--yes", "--set", "headless.jobWaitMs=20"]],
   ])("%s is exit 1, and leaves no process", async (code, script, args) => {

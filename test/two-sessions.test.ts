@@ -22,7 +22,7 @@ function buffers(contents) {
 }
 
 test("two sessions run at once with their own directories, files and ui, and do not mix", async () => {
-  const app = await bootFixture();
+  const app = await bootFixture({ args: ["--set", "permissions.ask=bash"] });
   let arrived = 0;
   let release;
   const bothAsked = new Promise((resolve) => (release = resolve));
@@ -65,7 +65,7 @@ test("two sessions run at once with their own directories, files and ui, and do 
     };
   }
 
-  const [ruby, cobalt] = await Promise.all([start("ruby", "Allow"), start("cobalt", "Refuse")]);
+  const [ruby, cobalt] = await Promise.all([start("ruby", "Allow once"), start("cobalt", "Refuse")]);
 
   expect(ruby.results).toEqual(["buffer of ruby", "Wrote out.txt.", `ruby in ${ruby.project.cwd}`]);
   expect(cobalt.results).toEqual(["buffer of cobalt", "Wrote out.txt.", expect.stringContaining("did not allow")]);
