@@ -145,6 +145,7 @@ test.each([
     cd src; base64 ../.env
     echo x >> .git/hooks/pre-commit
     cp f .tenon/settings.json
+    cat "$HOME/.npmrc"
     cat ../home/auth.json`,
   ],
   [
@@ -198,7 +199,14 @@ test.each([
     bash build.sh`,
   ],
 ])("%s", (_, options, verdict, commands) => {
-  const project = new Project({ f: "", "src/a.ts": "", ".env": "", "../outside/f": "", "../home/auth.json": {} });
+  const project = new Project({
+    f: "",
+    "src/a.ts": "",
+    ".env": "",
+    "../outside/f": "",
+    "../home/auth.json": {},
+    "../user/.npmrc": "",
+  });
   symlinkSync("../outside", project.path("out"));
   const judge = judgeIn(project, options);
   expect(commands.filter((command) => judge(command) !== verdict)).toEqual([]);

@@ -67,7 +67,7 @@ function judgeByCommandRules(
   };
   const concerns = [
     ruledOut(rules, `run ${command}`, (list) =>
-      list.find((rule) => isBare(rule) || (parts.length !== 1 && isOpaque && covers(rule, command))),
+      list.find((rule) => isBare(rule) || (shell !== "bash" && covers(rule, command))),
     ),
   ];
   for (const part of parts)

@@ -37,6 +37,9 @@ function kindOf(part: WordPart): Word["kind"] {
 }
 
 export function wordOf({ value, text, parts = [] }: Syntax): Word {
+  // Setting HOME is a part of its own, so a path that starts with it is as good as one with `~`.
+  const inHome = /^"?\$(?:HOME|\{HOME\})"?(\/[\w./-]*)"?$/.exec(text)?.[1];
+  if (inHome) return literal(`~${inHome}`);
   const kinds = parts.map(kindOf);
   const kind = (["split", "computed", "glob"] as const).find((worst) => kinds.includes(worst)) ?? "literal";
   // `~user` and `~-` are directories that only the shell knows.
