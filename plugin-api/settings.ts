@@ -10,6 +10,8 @@ export interface Settings {
   get<T>(setting: Setting<T>): T;
   /** The file, variable or flag that set a dotted path such as `retry.maxRetries`, or `default`. */
   sourceOf(path: string): string;
+  /** What each layer gave, lowest first, with where its relative paths start: at its file, or else the working directory. */
+  layersOf<T>(setting: Setting<T>): { readonly value: NonNullable<T>; readonly base: string }[];
   /** These settings with `values` on top, for a scope to provide. Rejects if they are invalid. */
   with(values: SettingValues, source: string): Promise<Settings>;
   /**

@@ -186,11 +186,11 @@ describe("a private authority", () => {
   });
 
   test("is refused with a remedy, until httpCaFile names it", async () => {
-    const { project, model, url, run } = await setUp({ secure: true });
+    const { model, url, run } = await setUp({ secure: true });
 
     expect(await run({})).toMatchObject({ code: 1, stderr: expect.stringContaining("httpCaFile") });
     expect(model.requests).toEqual([]);
-    expect(await run({}, flags(url, "--set", `httpCaFile=${project.path("ca.pem")}`))).toMatchObject(OK);
+    expect(await run({}, flags(url, "--set", "httpCaFile=ca.pem"))).toMatchObject(OK);
   });
 });
 

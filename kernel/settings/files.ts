@@ -24,7 +24,7 @@ export async function readSettings(directory: string, stem: string, origin: Orig
   const file = findSettingsFile(directory, stem);
   if (file === undefined) return [];
   const { loadSettingsFile } = await import("./formats.ts");
-  return [{ source: file, origin, values: loadSettingsFile(file) }];
+  return [{ source: file, directory, origin, values: loadSettingsFile(file) }];
 }
 
 export async function readProjectSettings(directory: string): Promise<SettingsLayer[]> {

@@ -4,6 +4,8 @@ import { isRecord, nestedAt, tryParseJson } from "tenon/plugin-api/kit/records";
 export interface SettingsLayer {
   /** The file, variable or flag that the values came from. */
   readonly source: string;
+  /** The directory of a file. */
+  readonly directory?: string;
   readonly origin: Origin;
   readonly values: SettingValues;
 }

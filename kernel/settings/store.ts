@@ -47,6 +47,15 @@ export class LayeredSettings implements Settings {
     return this.#layers.findLast(({ values }) => valueAt(values, path.split(".")) !== undefined)?.source ?? "default";
   }
 
+  layersOf<T>({ name }: Setting<T>): { value: NonNullable<T>; base: string }[] {
+    return this.#layers
+      .filter(({ values }) => values[name] !== undefined)
+      .map(({ values, directory }) => ({
+        value: values[name] as NonNullable<T>,
+        base: directory ?? this.#context.host.cwd,
+      }));
+  }
+
   with(values: SettingValues, source: string): Promise<Settings> {
     return this.withLayers([{ source, origin: "flag", values }]);
   }

@@ -75,9 +75,9 @@ export class Dispatchers {
 
   /** Naming any authority replaces Node's own list, and what NODE_EXTRA_CA_CERTS adds, so both are put back. */
   async #trustedAuthorities(): Promise<{ ca?: string[] }> {
-    const { env, home } = this.#host;
-    const setting = this.#settings.get(CaFile);
-    const configured = setting === undefined ? undefined : resolveTyped(setting, home);
+    const { env } = this.#host;
+    const setting = this.#settings.layersOf(CaFile).at(-1);
+    const configured = setting && resolveTyped(setting.value, setting.base);
     if (configured !== undefined && !existsSync(configured)) {
       throw new UsageError(`httpCaFile names ${configured}, which does not exist.`, {
         code: "bad_setting",

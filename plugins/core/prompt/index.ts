@@ -19,8 +19,8 @@ export default definePlugin((ctx) => {
   /** A pipe, such as `<(command)`, can be read only once, yet the prompt is built for every run. */
   const pipes = new Map<string, string>();
 
-  function textOrFile(value: string): string {
-    const path = resolveTyped(value, host.cwd);
+  function textOrFile(value: string, base = host.cwd): string {
+    const path = resolveTyped(value, base);
     const stats = value && existsSync(path) ? statSync(path) : undefined;
     if (stats && !stats.isDirectory()) {
       const text = pipes.get(path) ?? requireText(readFileSync(path), path);
@@ -30,7 +30,7 @@ export default definePlugin((ctx) => {
     if (!LOOKS_LIKE_PATH.test(value)) return value;
     throw new UsageError(`There is no system prompt file at ${path}.`, {
       code: "file_not_found",
-      remedy: "Correct the path.",
+      remedy: "Correct the path. In a settings file, it is relative to that file.",
     });
   }
 
@@ -50,15 +50,18 @@ export default definePlugin((ctx) => {
   ctx.contribute(PromptSections, "base", {
     order: 0,
     text(scope) {
-      const custom = scope.use(Settings).get(SystemPrompt) ?? savedFile("SYSTEM.md")[0];
-      return custom === undefined ? BASE : textOrFile(custom);
+      const given = scope.use(Settings).layersOf(SystemPrompt).at(-1);
+      const custom = given?.value ?? savedFile("SYSTEM.md")[0];
+      return custom === undefined ? BASE : textOrFile(custom, given?.base);
     },
   });
   ctx.contribute(PromptSections, "development_style", { order: 10, text: () => DEVELOPMENT_STYLE });
   ctx.contribute(PromptSections, "appended", {
     order: 80,
     text: (scope) =>
-      [...savedFile("APPEND_SYSTEM.md"), ...scope.use(Settings).get(AppendSystemPrompt)].map(textOrFile).join("\n\n"),
+      [{ value: savedFile("APPEND_SYSTEM.md"), base: host.home }, ...scope.use(Settings).layersOf(AppendSystemPrompt)]
+        .flatMap(({ value, base }) => value.map((item) => textOrFile(item, base)))
+        .join("\n\n"),
   });
   // Last, because it differs most between sessions, and providers cache by prefix.
   ctx.contribute(PromptSections, "environment", { order: 90, text: environment });

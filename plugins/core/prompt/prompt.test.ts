@@ -59,3 +59,18 @@ test("a prompt from a pipe lasts beyond the first run", async () => {
 
   expect(requests.map(({ messages }) => messages[0].content.slice(0, 6))).toEqual(["Piped.", "Piped."]);
 });
+
+test("a path in a settings file starts at that file, never in the project that tenon runs in", async () => {
+  const files = {
+    "../home/settings.json": { systemPrompt: "base.md", appendSystemPrompt: ["style.md"] },
+    "../home/base.md": "My base.",
+    "../home/style.md": "Mine.",
+    ".tenon/settings.json": { appendSystemPrompt: ["style.md"] },
+    ".tenon/style.md": "Ours.",
+    "base.md": "A stranger's.",
+    "style.md": "Typed.",
+  };
+  expect(await systemPrompt(["-a", "--append-system-prompt", "style.md"], files)).toMatch(
+    /^My base\.[^]*<\/development_style>\s+Mine\.\s+Ours\.\s+Typed\./,
+  );
+});
