@@ -223,3 +223,19 @@ describe("a child scope", () => {
     expect(warnings).toEqual([expect.stringContaining("boom"), "last"]);
   });
 });
+
+test.each([
+  [`ctx.on("gate", () => "no");`, '"gate" where the token of a hook'],
+  [`ctx.on(api.Misspelt, () => "no");`, "undefined where the token of a hook"],
+  [`ctx.contribute("things", "one", {});`, "token of a point"],
+  [`ctx.use("host");`, "token of a service"],
+])("a plugin that runs %s stops the start", async (body, message) => {
+  await expect(bootWith({ "../home/plugins/a.ts": pluginCode(body) })).rejects.toThrow(message);
+});
+
+test("a transform that returns another shape is reported and skipped", async () => {
+  const body = `ctx.on(api.defineTransform("text"), () => "words");`;
+  const { scope, warnings } = await bootWith(pluginFiles("a", { hooks: ["text"] }, body));
+  expect(await scope.transform(Text, ["block"])).toEqual(["block"]);
+  expect(warnings).toEqual([expect.stringContaining("Plugin a failed in text: it must return a new array")]);
+});

@@ -1,4 +1,4 @@
-import type { Manifest } from "tenon/plugin-api";
+import { TenonError, type Manifest } from "tenon/plugin-api";
 import type { Token } from "./layer.ts";
 
 /** The entries that a manifest declares at a point, with their data. */
@@ -19,4 +19,15 @@ export function missingDeclaration(manifest: Manifest, token: Token, entry?: str
   }
   const key = token.kind === "service" ? "provides" : "hooks";
   return manifest[key]?.includes(token.name) ? undefined : key;
+}
+
+const KINDS = { service: ["service"], point: ["point"], hook: ["notify", "transform", "guard"] };
+
+/** Plugins are not type-checked when they load, and a guard set on a name in place of its token would never fire. */
+export function checkToken(token: Token | undefined, wanted: keyof typeof KINDS): void {
+  if (token && KINDS[wanted].includes(token.kind)) return;
+  throw new TenonError(`It passes ${JSON.stringify(token)} where the token of a ${wanted} belongs.`, {
+    code: "bad_token",
+    remedy: "Import the token from tenon/plugin-api. tenon's docs/plugins.md lists them.",
+  });
 }

@@ -21,7 +21,8 @@ export function compileHook({ kind, name }: AnyHook, taps: readonly Tap[], host:
     hook.tapPromise({ name: owner.name, stage }, async (payload) => {
       try {
         const result = await call(payload);
-        return kind === "guard" ? asRefusal(result, owner) : (result ?? undefined);
+        if (kind === "guard") return asRefusal(result, owner);
+        return kind === "transform" ? asReplacement(result, payload) : undefined;
       } catch (error) {
         const problem = `Plugin ${owner.name} failed in ${name}: ${messageOf(error)}`;
         if (kind === "guard") return { reason: problem, plugin: owner.name };
@@ -31,6 +32,17 @@ export function compileHook({ kind, name }: AnyHook, taps: readonly Tap[], host:
     });
   }
   return (payload) => hook.promise(payload);
+}
+
+const shapeOf = (value: unknown): string => (Array.isArray(value) ? "array" : typeof value);
+
+/** A payload of another shape would fail later, far from the plugin that is at fault. */
+function asReplacement(result: unknown, payload: unknown): unknown {
+  if (result === undefined || result === null) return undefined;
+  if (shapeOf(result) === shapeOf(payload)) return result;
+  throw new Error(
+    `it must return a new ${shapeOf(payload)} or nothing, but returned a value of type ${shapeOf(result)}.`,
+  );
 }
 
 /** Plugins are not type-checked when they load, so any other answer than "nothing" refuses. */

@@ -96,7 +96,8 @@ export class Registry {
   /** Runs a plugin once, after those that it needs. A failure is rolled back, and is final. */
   activate(plugin: LoadedPlugin): Promise<void> {
     return (plugin.activation ??= this.#run(plugin).catch(async (error: unknown) => {
-      const guarded = this.root.holdsGuardOf(plugin);
+      // A registration with a wrong token may have been meant as a guard.
+      const guarded = this.root.holdsGuardOf(plugin) || codeOf(error) === "bad_token";
       await plugin.lifetime.end();
       this.mark(plugin, "failed", messageOf(error).split("\n")[0]);
       // A plugin that it needs has failed, and that is the one to mend.

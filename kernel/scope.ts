@@ -11,7 +11,7 @@ import {
   type Undo,
 } from "tenon/plugin-api";
 import { listContributions } from "./contributions.ts";
-import { missingDeclaration } from "./declarations.ts";
+import { checkToken, missingDeclaration } from "./declarations.ts";
 import { compileHook, type AnyHook, type Fire } from "./hooks.ts";
 import { Layer, type Owner, type Registration, type Token } from "./layer.ts";
 import type { Lifetime } from "./lifetime.ts";
@@ -51,6 +51,7 @@ export class ScopeView implements Scope {
   }
 
   provide<T>(service: Service<T>, value: T): Undo {
+    checkToken(service, "service");
     const declared = this.#layer.parent ? undefined : this.#registry.findProvider(service.name);
     const rival = this.#layer.own(service)[0]?.owner ?? (declared === this.#owner ? undefined : declared);
     if (rival) throw this.#registry.duplicateService(service.name, rival, this.#owner);
@@ -58,6 +59,7 @@ export class ScopeView implements Scope {
   }
 
   contribute(point: Token, name: string, value: unknown): Undo {
+    checkToken(point, "point");
     return this.#register(point, value, name);
   }
 
@@ -66,6 +68,7 @@ export class ScopeView implements Scope {
   }
 
   on(hook: AnyHook, listener: (payload: never, scope: Scope) => unknown): Undo {
+    checkToken(hook, "hook");
     return this.#register(hook, listener);
   }
 
@@ -100,6 +103,7 @@ export class ScopeView implements Scope {
   }
 
   #provided(service: Token): Registration | undefined {
+    checkToken(service, "service");
     return this.#layer.derive(service, () => this.#layer.visible(service).at(-1));
   }
 
