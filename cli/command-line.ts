@@ -1,6 +1,7 @@
 import { Plugins, UsageError, type Contribution, type Scope } from "tenon/plugin-api";
 import { Commands, Flags, type Args, type Command, type CommandData, type Flag } from "tenon/plugin-api/cli";
 import { nestedAt } from "tenon/plugin-api/kit/records";
+import { nearest } from "tenon/plugin-api/kit/suggest";
 import { declaredEntries } from "../kernel/declarations.ts";
 import type { SettingsLayer } from "../kernel/settings/layers.ts";
 import { checkArity, checkFlags, parseArgs, valueOf, type FlagTable, type ParsedArgs } from "./argv.ts";
@@ -75,9 +76,23 @@ export class CommandLine implements Args {
         remedy: `Choose from: ${group.map(({ name }) => name).join(", ")}. To send these words as a prompt, add -p.`,
       });
     }
+    if (!command) this.#refuseMistypedCommand();
     for (const typed of args.unknown) this.#refuseIfOwnerIsOut(typed);
     checkFlags(args, table);
     if (command) checkArity(command.name, command.data.args ?? "", [...this.positionals, ...this.literals]);
+  }
+
+  /** `tenon plugins list` would otherwise go to the model, as two prompts. */
+  #refuseMistypedCommand(): void {
+    const { args } = this.reading;
+    if (args.positionals.length < 2 || asksForFrontend(this.#scope, args)) return;
+    const typed = args.positionals.slice(0, 2).join(" ");
+    const meant = nearest(typed, this.#scope.list(Commands).keys());
+    if (meant === undefined) return;
+    throw new UsageError(`There is no command \`tenon ${typed}\`.`, {
+      code: "unknown_command",
+      remedy: `Did you mean ${meant}? To send these words as a prompt, add -p.`,
+    });
   }
 
   #refuseIfOwnerIsOut(typed: string): void {

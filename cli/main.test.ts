@@ -1,9 +1,11 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
-import { jsonLines, runScripted, tenon } from "../fixtures/cli.ts";
-import { reply } from "../fixtures/model/script.ts";
+import { jsonLines, runScripted, tenon, TENON } from "../fixtures/cli.ts";
+import { callTool, reply } from "../fixtures/model/script.ts";
 import { logOf, pluginCode, pluginFiles } from "../fixtures/plugin-files.ts";
 import { Project } from "../fixtures/project.ts";
-import { packageJson } from "./build/source-tree.ts";
+import { packageJson, ROOT } from "./build/source-tree.ts";
 
 const greeter = pluginFiles(
   "greeter",
@@ -142,4 +144,52 @@ test("trust can be given and withdrawn, and -a and -na override it for one run",
 
   await tenon(project, ["trust", "--revoke"]);
   expect(await applies()).toBe(false);
+});
+
+test("a slip in a command's first word is not sent to the model", async () => {
+  const run = await runScripted(new Project(), [], ["plugins", "list"]);
+  expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining("Did you mean plugin list?"), requests: [] });
+});
+
+test("a deleted working directory is named as the cause", async () => {
+  const command = ["sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "-", process.execPath, TENON];
+  const run = await tenon(new Project(), ["-p", "go"], { command });
+  expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining("directory has been deleted") });
+});
+
+const frontend = (value) => `ctx.contribute(api.definePoint("frontends"), "mine", ${value});`;
+
+test.each([
+  ["never settles", frontend("{ run: () => new Promise(() => {}) }"), "never settles"],
+  ["is a function", frontend("() => {}"), 'frontend "mine" of a failed: it must be an object'],
+  ["returns no exit code", frontend("{ run: () => 256 }"), "but returned 256"],
+  ["throws", frontend("{ run() { throw new Error('boom'); } }"), 'frontend "mine" of a failed: boom'],
+  [
+    "leaves a rejection behind as it loads",
+    `Promise.reject(new Error("boom")); await new Promise(setImmediate); ${frontend("{ run: () => log('ran') }")}`,
+    "Uncaught error: boom",
+  ],
+])("a frontend that %s fails with one message", async (_, code, message) => {
+  const project = new Project({ "a.ts": pluginCode(code) });
+  const run = await tenon(project, ["-e", "./a.ts", "--frontend", "mine"]);
+  expect(run).toMatchObject({ code: 1, stderr: expect.stringMatching(/^tenon: .*\n.*\n$/) });
+  expect(run.stderr).toContain(message);
+  expect(logOf(project)).toEqual([]);
+});
+
+test("a run whose tool never settles is not reported as done", async () => {
+  const tool = `{ description: "Waits", input: { type: "object" }, run: () => new Promise(() => {}) }`;
+  const project = new Project({ "a.ts": pluginCode(`ctx.contribute(api.definePoint("tools"), "wait", ${tool});`) });
+  const run = await runScripted(project, [callTool("wait", {})], ["-e", "./a.ts", "--yolo", "--summary-json", "go"]);
+  expect(run.code).toBe(1);
+  expect(JSON.parse(run.stdout)).toMatchObject({ status: "failed", error: { code: "stuck" } });
+});
+
+test("the samples in the plugin manual work together", async () => {
+  const samples = [...readFileSync(join(ROOT, "docs/plugins.md"), "utf8").matchAll(/```ts\n([^]*?)```/g)];
+  const project = new Project(Object.fromEntries(samples.map(([, code], n) => [`../home/plugins/p${n}.ts`, code])));
+  const script = [callTool("greet", { name: "you" }), callTool("write", { path: "a.lock", content: "" }), reply("ok")];
+  const run = await runScripted(project, script, ["--frontend", "plain", "--greeting", "Hi", "go"]);
+  expect(run).toMatchObject({ code: 0, stdout: "ok\n", stderr: "" });
+  expect(JSON.stringify(run.requests[2])).toMatch(/Hi, you\..*Lock files are generated/);
 });

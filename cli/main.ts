@@ -1,5 +1,6 @@
 import { inspect } from "node:util";
-import { explain, Host, messageOf, TenonError } from "tenon/plugin-api";
+import { explain, Host, messageOf, TenonError, type Contribution, type Scope } from "tenon/plugin-api";
+import type { Run } from "tenon/plugin-api/cli";
 import { printable } from "tenon/plugin-api/kit/text";
 import type { Installation } from "../kernel/installation.ts";
 import { chooseFrontend } from "./frontends.ts";
@@ -40,6 +41,7 @@ async function run(invocation: Invocation, terminal: ProcessTerminal): Promise<O
     terminal.stdout.write(`${invocation.installation.version}\n`);
     return { exitCode: 0, warm: false };
   }
+  terminal.catchFaults();
   const prepared = await prepare(invocation);
   return dispatch(prepared, terminal).finally(() => prepared.kernel.dispose());
 }
@@ -57,15 +59,29 @@ async function dispatch({ kernel, line }: Prepared, terminal: ProcessTerminal): 
   line.check();
   const { command } = line.reading;
   const chosen = command ?? chooseFrontend(scope, line);
-  const { run: runChosen } = await chosen.load();
-  terminal.catchSignals();
+  const exitCode = await runEntry(command ? "command" : "frontend", chosen, scope, terminal);
+  return { exitCode, warm: !command && exitCode === 0 };
+}
+
+/** Plugins are not type-checked when they load, so what they hand over is checked here. */
+async function runEntry(
+  kind: string,
+  entry: Contribution<{ readonly run: Run }, unknown>,
+  scope: Scope,
+  terminal: ProcessTerminal,
+): Promise<number> {
   try {
-    const exitCode = (await runChosen(scope)) ?? 0;
-    return { exitCode, warm: !command && exitCode === 0 };
+    const loaded = await entry.load();
+    if (typeof loaded.run !== "function") throw new Error("it must be an object with a run function.");
+    terminal.signal.throwIfAborted();
+    terminal.catchSignals();
+    const exitCode = (await loaded.run(scope)) ?? 0;
+    if (Number.isInteger(exitCode) && exitCode >= 0 && exitCode <= 255) return exitCode;
+    throw new Error(`run must return an exit code from 0 to 255, or nothing, but returned ${inspect(exitCode)}.`);
   } catch (cause) {
-    if (!command || cause instanceof TenonError) throw cause;
+    if (cause instanceof TenonError) throw cause;
     const remedy = "Run with --debug to see where it came from.";
-    const message = `The command "${command.name}" of ${command.plugin} failed: ${messageOf(cause)}`;
-    throw new TenonError(message, { code: "command_failed", remedy, cause });
+    const message = `The ${kind} "${entry.name}" of ${entry.plugin} failed: ${messageOf(cause)}`;
+    throw new TenonError(message, { code: `${kind}_failed`, remedy, cause });
   }
 }

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Environment } from "tenon/plugin-api";
+import { UsageError, type Environment } from "tenon/plugin-api";
 import { Args, Commands, Flags, Terminal, type Flag } from "tenon/plugin-api/cli";
 import { boot, type BootOptions, type Kernel } from "../kernel/boot.ts";
 import { declaredEntries } from "../kernel/declarations.ts";
@@ -31,12 +31,21 @@ export function parseEarly(argv: readonly string[], { builtins }: Installation):
   return parseArgs(argv, new Map([...Object.entries(OWN_FLAGS), ...builtin]));
 }
 
+function startingDirectory(cwd: string, typed: string): string {
+  try {
+    return resolve(cwd, typed);
+  } catch (cause) {
+    const remedy = "Change to a directory that exists.";
+    throw new UsageError("The current directory has been deleted.", { code: "bad_directory", remedy, cause });
+  }
+}
+
 function bootOptions({ early: args, installation, cwd, env, report }: Invocation): BootOptions {
   // `tenon trust` has no use for the project's plugins, nor for advice to run `tenon trust`.
   const distrust = args.has("no-approve") || (args.positionals.join() === "trust" && !args.has("print"));
   return {
     installation,
-    cwd: resolve(cwd, args.string("cwd") ?? "."),
+    cwd: startingDirectory(cwd, args.string("cwd") ?? "."),
     env,
     defaults: args.has("bare") ? "none" : args.has("no-extensions") ? "base" : "all",
     plugins: [...args.strings("extension"), ...args.strings("disable").map((name) => `-${name}`)],

@@ -1,8 +1,9 @@
 import { fstatSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { isatty } from "node:tty";
-import { messageOf, TenonError } from "tenon/plugin-api";
+import { explain, messageOf, TenonError } from "tenon/plugin-api";
 import type { Terminal } from "tenon/plugin-api/cli";
+import { printable } from "tenon/plugin-api/kit/text";
 
 const DESCRIPTORS = { stdin: 0, stdout: 1, stderr: 2 };
 const EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGPIPE: 141, SIGTERM: 143 };
@@ -57,16 +58,27 @@ export class ProcessTerminal implements Terminal {
     return fstatSync(DESCRIPTORS[stream]).isCharacterDevice() ? "nothing" : "data";
   }
 
-  /** Turns the first signal or stray exception into an orderly stop. A second signal exits at once. */
+  /** Turns the first signal into an orderly stop. A second signal exits at once. */
   catchSignals(): void {
     for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
       process.on(name, () =>
         this.signal.aborted ? process.exit(EXIT_CODES[name]) : this.#stop(new Interrupted(name)),
       );
     }
+  }
+
+  /** Does the same for a stray exception, and for a promise that nothing can settle, on which Node would exit 0. */
+  catchFaults(): void {
     process.on("uncaughtException", (cause) => {
       const remedy = "Run with --debug to see where it came from.";
       this.#stop(new TenonError(`Uncaught error: ${messageOf(cause)}`, { code: "internal", remedy, cause }));
+    });
+    process.on("beforeExit", () => {
+      if (this.signal.aborted) this.#giveUp(this.signal.reason);
+      const remedy = "A plugin returned a promise that never settles. Run with -ne to leave yours out.";
+      this.#stop(new TenonError("The run is waiting for something that cannot happen.", { code: "stuck", remedy }));
+      // Brings us back here if the stop gets stuck too.
+      setImmediate(() => {});
     });
   }
 
@@ -80,6 +92,11 @@ export class ProcessTerminal implements Terminal {
   #stop(reason: TenonError): void {
     if (this.signal.aborted) return;
     this.#controller.abort(reason);
-    setTimeout(() => process.exit(reason.exitCode), GRACE_MS);
+    setTimeout(() => this.#giveUp(reason), GRACE_MS).unref();
+  }
+
+  #giveUp(reason: TenonError): never {
+    if (!(reason instanceof Interrupted)) this.stderr.write(printable(`tenon: ${explain(reason)}\n`));
+    process.exit(reason.exitCode);
   }
 }
