@@ -30,7 +30,7 @@ export const Flags = definePoint<Flag, Flag>("flags");
 export interface Args {
   /** The words that are neither flags nor the command's name, as typed. */
   readonly positionals: readonly string[];
-  /** The words after `--`, which are never special. */
+  /** The words after `--`, which are never flags or commands. */
   readonly literals: readonly string[];
   has(flag: string): boolean;
   string(flag: string): string | undefined;
