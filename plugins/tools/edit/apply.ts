@@ -3,6 +3,7 @@ import { distance } from "fastest-levenshtein";
 import { countLines } from "tenon/plugin-api/kit/excerpt";
 import { BOM, lineEndingOf } from "tenon/plugin-api/kit/file-text";
 import { foldLineEnds, foldLoosely, type Fold, type Folded } from "./folding.ts";
+import { keepSpelling } from "./spelling.ts";
 
 export interface Edit {
   readonly oldText: string;
@@ -103,13 +104,22 @@ function rewriterOf({ oldText, newText }: Edit, fileEnding: string): (original: 
     const ending = raw[0]?.endsWith("\n") ? lineEndingOf(raw[0]) : fileEnding;
     let position = 0;
     return steps
-      .map(({ value, added, removed }) => {
-        if (added) return value.join("").replaceAll("\n", ending);
+      .map(({ value, added, removed }, index) => {
+        if (added) {
+          const gone = steps[index - 1]?.removed ? (steps[index - 1]?.value ?? []) : [];
+          return replacing(raw.slice(position - gone.length, position), gone, value).replaceAll("\n", ending);
+        }
         position += value.length;
         return removed ? "" : raw.slice(position - value.length, position).join("");
       })
       .join("");
   };
+}
+
+/** The new lines, each set against the line that it replaces if their numbers allow. */
+function replacing(raw: readonly string[], before: readonly string[], after: readonly string[]): string {
+  if (before.length !== after.length) return keepSpelling(toLf(raw.join("")), before.join(""), after.join(""));
+  return after.map((line, index) => keepSpelling(toLf(raw[index] ?? ""), before[index] ?? "", line)).join("");
 }
 
 /** Shows the part of the file that is most like the text that was not found. */

@@ -15,6 +15,7 @@ import { bootFixture } from "../../../fixtures/boot.ts";
 import { runScripted, TENON } from "../../../fixtures/cli.ts";
 import { callTool, callTools, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
+import { applyEdits } from "./apply.ts";
 
 const change = (oldText, newText, replaceAll = false) => ({ oldText, newText, replaceAll });
 
@@ -209,4 +210,14 @@ test("the diff of an edit deep in a large file has the right line numbers", asyn
   const { details } = await edit(before, change("line 200000\n", "x\n"));
 
   expect(details.diff).toContain("@@ -199997,7 +199997,7 @@\n line 199997\n");
+});
+
+test.each([
+  ['s = "x²…"; a = 1\n', 's = "x2..."; a = 1', 's = "x2..."; a = 2', 's = "x²…"; a = 2\n'],
+  ["say “hi” – now", 'say "hi" - now', 'say "bye" - now', "say “bye” – now"],
+  ["“a” 1\r\n“b” 2\r\n", '"a" 1\n"b" 2\n', '"a" 3\n"b" 4\n', "“a” 3\r\n“b” 4\r\n"],
+  ["“a” 1 “b”\r\n", '"a" 1 "b"', '"a" 2\n3 "b"', "“a” 2\r\n3 “b”\r\n"],
+  ["wait… 1", "wait... 1", "wait. 1", "wait. 1"],
+])("a loose match in %j keeps the characters that the edit only quotes", (source, oldText, newText, expected) => {
+  expect(applyEdits(source, [{ oldText, newText }]).text).toBe(expected);
 });
