@@ -193,3 +193,8 @@ test("the samples in the plugin manual work together", async () => {
   expect(run).toMatchObject({ code: 0, stdout: "ok\n", stderr: "" });
   expect(JSON.stringify(run.requests[2])).toMatch(/Hi, you\..*Lock files are generated/);
 });
+
+test("disabling a mistyped path is an error", async () => {
+  const run = await tenon(new Project(), ["plugin", "disable", "./absent.ts"]);
+  expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining('There is no plugin "./absent.ts"') });
+});

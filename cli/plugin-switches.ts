@@ -18,13 +18,15 @@ interface Target {
   readonly local: boolean;
 }
 
-function targetOf({ scope, trust }: Kernel): Target {
+function targetOf({ scope, trust, problems }: Kernel): Target {
   const args = scope.use(Args);
   const [typed = ""] = args.positionals;
   const { cwd } = scope.use(Host);
   const plugin = findPlugin(scope.use(Plugins).all(), typed, cwd);
   const path = resolveTyped(typed, cwd);
-  if (!plugin && !existsSync(path) && !typed.includes("/")) throw unknownPlugin(scope, typed);
+  // A listed path that is gone can still be disabled.
+  const mayBeListed = typed.includes("/") && problems.length > 0;
+  if (!plugin && !existsSync(path) && !mayBeListed) throw unknownPlugin(scope, typed);
   const local = args.has("local");
   // A project's list is shared, so its paths must not depend on where the project is checked out.
   const spec = plugin?.name ?? (local ? relative(trust.directory, path).replace(/^(?!\.\.\/)/, "./") : path);
