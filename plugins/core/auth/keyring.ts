@@ -8,8 +8,8 @@ import { isCommand, resolveValue, secretsIn, sendable } from "./values.ts";
 /** A token with less life than this is refreshed first. */
 export const REFRESH_MARGIN_MS = 60_000;
 
-/** The AWS libraries read these themselves, so no provider lists them as its key. */
-const AMBIENT_SECRETS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+/** Common secrets that no provider lists as its key. */
+const AMBIENT_SECRETS = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "GITHUB_TOKEN"];
 
 export const originOf = ({ baseUrl = "" }: ProviderEntry): string | undefined =>
   /^https?:\/\//i.test(baseUrl) && URL.canParse(baseUrl) ? new URL(baseUrl).origin : undefined;

@@ -1,22 +1,19 @@
 import { defineSetting, Host, Settings, UsageError } from "tenon/plugin-api";
-import type { ProviderEntry } from "tenon/plugin-api/catalog";
-import { fullName, hiddenBy, splitLevel, type ModelName } from "tenon/plugin-api/kit/model-names";
+import { Catalog, type ProviderEntry } from "tenon/plugin-api/catalog";
+import { fullName, globMatches, hiddenBy, splitLevel, type ModelName } from "tenon/plugin-api/kit/model-names";
 import { suggest } from "tenon/plugin-api/kit/suggest";
 import type { ModelPolicy, ThinkingLevel } from "tenon/plugin-api/models";
-import { isOnLocalNetwork, type Directory, type Listing } from "./directory.ts";
-import { exactMatches, isChat, looseMatches, scopeMatches } from "./matching.ts";
+import type { Directory, Listing } from "./directory.ts";
+import { allowed, exactMatches, isChat, looseMatches, respellings } from "./matching.ts";
 
 export const DefaultProvider = defineSetting<string | undefined>("defaultProvider");
 const EnabledModels = defineSetting<readonly string[] | undefined>("enabledModels");
 
-const WAYS_TO_A_MODEL = `The quickest ways to get one:
-  1. Export a key that you have: ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, ... (\`tenon providers\` lists them).
-  2. Sign in to OpenRouter in the browser: tenon auth login openrouter
-  3. Run one on this machine: start Ollama or LM Studio, or pass --model local/<GGUF file or Hugging Face name>.`;
+const isGlob = (name: string): boolean => /[*?]/.test(name);
 
 export type Named = ModelName & { readonly level?: ThinkingLevel | undefined };
 
-/** Turns what a user typed, or nothing at all, into a provider and an id. */
+/** Turns what a user typed into a provider and an id. */
 export class Namer {
   readonly #directory: Directory;
   readonly #policy: ModelPolicy;
@@ -46,7 +43,7 @@ export class Namer {
     const served = provider.discover && !isKnown ? ((await this.#directory.ask(provider)) ?? []) : [];
     const all = [...known, ...served];
     // A name that fits only hidden models goes on to be refused, with the pattern that hides them.
-    const best = this.#matches(name, all)[0] ?? looseMatches(name, all).find(isChat);
+    const best = (await this.#matches(name, all))[0] ?? looseMatches(name, all).find(isChat);
     return { provider: provider.id, id: best?.id ?? name };
   }
 
@@ -55,14 +52,15 @@ export class Namer {
     const prefixed = rest.length > 0 ? this.#directory.providers.get(prefix.toLowerCase()) : undefined;
     if (prefixed && (await this.#isUsable(prefixed))) return this.within(prefixed, rest.join("/"));
 
-    const { usable, locked } = await this.#allKnown();
+    const { usable, locked } = await this.#candidates(name);
     // `openai/gpt-oss-120b` is also a whole id at other providers. But it is never guessed at.
     if (prefixed) return this.#only(name, exactMatches(name, usable)) ?? this.within(prefixed, rest.join("/"));
     const served = exactMatches(name, usable).length > 0 ? [] : await this.#directory.askAll();
     const ready = [...usable, ...served];
     const exact = [ready, locked].map((models) => exactMatches(name, models)).find((models) => models.length > 0);
     const found =
-      this.#only(name, exact ?? this.#matches(name, ready)) ?? this.#only(name, this.#matches(name, locked));
+      this.#only(name, exact ?? (await this.#matches(name, ready))) ??
+      this.#only(name, await this.#matches(name, locked));
     if (found) return found;
     const denied = looseMatches(name, [...ready, ...locked]).find(isChat);
     if (denied) return denied;
@@ -78,20 +76,14 @@ export class Namer {
 
   /** The models of `--models`, without those that cannot be used. */
   async scoped(): Promise<Named[]> {
-    const { scope, providers } = this.#directory;
-    const patterns = scope.use(Settings).get(EnabledModels) ?? [];
+    const patterns = this.#directory.scope.use(Settings).get(EnabledModels) ?? [];
     if (patterns.length === 0) return [];
-    const { usable } = await this.#allKnown();
-    let served: Listing[] | undefined;
     const found = new Map<string, Named>();
     for (const { name, level } of patterns.map(splitLevel)) {
-      const [prefix = "", ...rest] = name.split("/");
-      const provider = /[*?]/.test(name) || rest.length === 0 ? undefined : providers.get(prefix);
-      const among = (models: Listing[]): Listing[] => scopeMatches(name, this.#allowed(models), this.#defaults());
-      let models: ModelName[] =
-        provider && (await this.#isUsable(provider)) ? [await this.within(provider, rest.join("/"))] : among(usable);
-      if (models.length === 0 && !provider) models = among((served ??= await this.#directory.askAll()));
-      models = models.filter((model) => !hiddenBy(this.#policy, model));
+      const models = (await this.#inScope(name)).filter((model) => !hiddenBy(this.#policy, model));
+      // The key goes to the first model, so its provider must not be a guess.
+      const certain = this.#hasKey && found.size === 0 ? this.#only(name, models) : undefined;
+      if (certain) found.set(fullName(certain), { ...certain, level });
       this.#warnAbout(name, models);
       for (const model of models) if (!found.has(fullName(model))) found.set(fullName(model), { ...model, level });
     }
@@ -102,65 +94,64 @@ export class Namer {
     });
   }
 
-  /** The default model of the first provider that has a key or, failing that, a model on a running server. */
-  async automatic(): Promise<ModelName> {
-    const ranked = [...this.#directory.providers.values()]
-      .filter(({ rank }) => rank !== undefined)
-      .toSorted((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
-    let served: Listing[] | undefined;
-    for (const provider of ranked) {
-      // Credentials that are there for other work, such as AWS keys, are no request to send code anywhere.
-      if (!provider.keyless && (await this.#directory.keySource(provider)) === undefined) continue;
-      const mustAsk = provider.discover && (provider.defaultModel === undefined || isOnLocalNetwork(provider));
-      const models = mustAsk ? (served ??= await this.#directory.askAll()) : await this.#directory.known(provider);
-      const usual = mustAsk ? undefined : provider.defaultModel;
-      const found = this.#usual(
-        provider,
-        usual,
-        models.filter((model) => model.provider === provider.id),
-      );
-      if (found) return found;
-    }
-    const hint = this.#policy.allow.length + this.#policy.deny.length > 0 ? " that modelPolicy allows" : "";
-    throw new UsageError(`There is no model to use: tenon found no API key and no local server${hint}.`, {
-      code: "no_model",
-      remedy: WAYS_TO_A_MODEL,
-    });
-  }
-
-  /** The model to use when only its provider is named. */
-  async defaultOf(provider: ProviderEntry): Promise<ModelName | undefined> {
-    const known = await this.#directory.known(provider);
-    const served =
-      provider.discover && provider.defaultModel === undefined ? await this.#directory.ask(provider) : undefined;
-    return this.#usual(provider, provider.defaultModel, [...known, ...(served ?? [])]);
-  }
-
   async #isUsable(provider: ProviderEntry): Promise<boolean> {
     return this.#hasKey || this.#directory.isUsable(provider);
   }
 
-  async #allKnown(): ReturnType<Directory["allKnown"]> {
+  /** What one pattern of `--models` names: every match of a glob, or else the best match at each provider. */
+  async #inScope(name: string): Promise<ModelName[]> {
+    const [prefix = "", ...rest] = name.split("/");
+    const provider =
+      isGlob(name) || rest.length === 0 ? undefined : this.#directory.providers.get(prefix.toLowerCase());
+    if (provider && (await this.#isUsable(provider))) return [await this.within(provider, rest.join("/"))];
+    const among = async (models: Listing[]): Promise<Listing[]> => {
+      const named = allowed(models, this.#policy).filter((model) => globMatches(name, model));
+      if (named.length > 0 || isGlob(name)) return looseMatches("", named, this.#defaults());
+      const loose = await this.#matches(name, models);
+      return loose.filter((model) => loose.find((other) => other.provider === model.provider) === model);
+    };
+    const known = await among((await this.#candidates(name)).usable);
+    return known.length > 0 || provider ? known : among(await this.#directory.askAll());
+  }
+
+  /** A provider that would run on credentials set for other work, such as AWS keys, is never guessed at. */
+  async #candidates(name: string): ReturnType<Directory["allKnown"]> {
+    const usual = this.#directory.scope.use(Settings).get(DefaultProvider);
+    const unasked = new Set<string>();
+    for (const provider of this.#directory.providers.values()) {
+      const isAskedFor = provider.id === usual || name.toLowerCase().startsWith(provider.id);
+      if (provider.ambientEnv && !isAskedFor && !(await this.#directory.keySource(provider))) unasked.add(provider.id);
+    }
+    const keep = (models: Listing[]): Listing[] =>
+      models.filter(({ provider, id }) => id === name || !unasked.has(provider));
     const { usable, locked } = await this.#directory.allKnown();
-    return this.#hasKey ? { usable: [...usable, ...locked], locked: [] } : { usable, locked };
-  }
-
-  #usual(provider: ProviderEntry, id: string | undefined, models: readonly Listing[]): ModelName | undefined {
-    if (id === undefined) return this.#allowed(models)[0];
-    return this.#allowed([{ provider: provider.id, id }, ...looseMatches("", models)])[0];
-  }
-
-  #allowed(models: readonly Listing[]): Listing[] {
-    return models.filter((model) => isChat(model) && !hiddenBy(this.#policy, model));
+    return this.#hasKey
+      ? { usable: keep([...usable, ...locked]), locked: [] }
+      : { usable: keep(usable), locked: keep(locked) };
   }
 
   #defaults(): string[] {
     return [...this.#directory.providers.values()].map(({ id, defaultModel }) => `${id}/${defaultModel}`);
   }
 
-  #matches(name: string, models: readonly Listing[]): Listing[] {
+  /** The listed model of that id, or else an id that the catalog prices without listing, or else models like it. */
+  async #matches(name: string, models: readonly Listing[]): Promise<Listing[]> {
     const exact = exactMatches(name, models);
-    return exact.length > 0 ? exact : looseMatches(name, this.#allowed(models), this.#defaults());
+    if (exact.length > 0) return exact;
+    const respelt = respellings(name, models);
+    const same = respelt.length > 0 ? respelt : await this.#unlisted(name, models);
+    return same.length > 0 ? same : looseMatches(name, allowed(models, this.#policy), this.#defaults());
+  }
+
+  /** Price patterns are generous, so an id counts only at providers whose own ids begin as it does. */
+  async #unlisted(name: string, models: readonly Listing[]): Promise<Listing[]> {
+    const family = /^([a-z\d]+[-/.])\S+$/.exec(name.toLowerCase())?.[1];
+    const alike = family ? models.filter(({ id }) => id.toLowerCase().startsWith(family)) : [];
+    const catalog = this.#directory.scope.use(Catalog);
+    const found = [];
+    for (const provider of new Set(alike.map((model) => model.provider)))
+      if ((await catalog.describe(this.provider(provider), name)).cost) found.push({ provider, id: name });
+    return found;
   }
 
   /** The best of `matches` if they come from one provider, or from the user's usual one. */
@@ -173,14 +164,14 @@ export class Namer {
     if (others.length === 0) return matches.find(({ provider }) => provider === first);
     throw new UsageError(`Several providers have a model that matches "${name}": ${all.join(", ")}.`, {
       code: "ambiguous_model",
-      remedy: `Add --provider, for example --provider ${first}.`,
+      remedy: `Add --provider, or put the provider first, as in ${first}/${name}.`,
     });
   }
 
   #warnAbout(name: string, models: readonly ModelName[]): void {
     const host = this.#directory.scope.use(Host);
     if (models.length === 0) host.warn(`No model that you can use matches "${name}".`);
-    else if (models.length > 1 && !/[*?]/.test(name))
+    else if (models.length > 1 && !isGlob(name))
       host.warn(`"${name}" names ${models.map(fullName).join(" and ")}, so all were added.`);
   }
 }

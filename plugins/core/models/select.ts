@@ -4,6 +4,7 @@ import { fullName, hiddenBy, splitLevel } from "tenon/plugin-api/kit/model-names
 import { clampLevel } from "tenon/plugin-api/kit/thinking";
 import type { Model, ModelChoice, ModelPolicy, SelectOptions, ThinkingLevel } from "tenon/plugin-api/models";
 import { Providers } from "tenon/plugin-api/providers";
+import { automaticModel, defaultModelOf } from "./defaults.ts";
 import { Directory } from "./directory.ts";
 import { accessTo, checkBaseUrl, wireFormat, type Access } from "./endpoint.ts";
 import { DefaultProvider, Namer, type Named } from "./naming.ts";
@@ -68,7 +69,7 @@ export class Selection {
     const first = (settings.sourceOf("enabledModels").startsWith("--") ? undefined : scoped.find(isUsual)) ?? scoped[0];
     if (first) return first;
     if (usualModel) return this.#parse(usualModel, usualProvider);
-    return usualProvider === undefined ? this.#namer.automatic() : this.#defaultOf(usualProvider);
+    return usualProvider === undefined ? automaticModel(this.#directory, this.#policy) : this.#defaultOf(usualProvider);
   }
 
   async #parse(pattern: string, providerId: string | undefined): Promise<Named> {
@@ -84,11 +85,10 @@ export class Selection {
 
   async #defaultOf(providerId: string): Promise<Named> {
     const { provider, access } = await this.#reach(providerId, undefined);
-    const served =
+    const found =
       this.#choice.baseUrl === undefined
-        ? undefined
-        : await this.#directory.ask(provider, { authorisation: await access() });
-    const found = this.#choice.baseUrl === undefined ? await this.#namer.defaultOf(provider) : served?.[0];
+        ? await defaultModelOf(provider, this.#directory, this.#policy)
+        : (await this.#directory.ask(provider, { authorisation: await access() }))?.[0];
     if (found) return found;
     throw new UsageError(`It is not known which model to use at ${provider.baseUrl}.`, {
       code: "no_model",
@@ -98,12 +98,12 @@ export class Selection {
 
   async #reach(providerId: string, modelId: string | undefined): Promise<{ provider: ProviderEntry; access: Access }> {
     const home = this.#namer.provider(providerId);
-    const own = home.models?.find(({ id }) => id === modelId) ?? home.modelOverrides?.[modelId ?? ""];
-    const configured = { ...home, baseUrl: own?.baseUrl ?? home.baseUrl };
+    const own = { ...home.models?.find(({ id }) => id === modelId), ...home.modelOverrides?.[modelId ?? ""] };
+    const configured = { ...home, baseUrl: own.baseUrl ?? home.baseUrl };
     const baseUrl = home.managed ? "http://127.0.0.1" : checkBaseUrl(this.#choice.baseUrl ?? configured.baseUrl, home);
     const access = await accessTo(configured, baseUrl, this.#choice.apiKey, this.#directory);
     return {
-      provider: { ...home, baseUrl, api: wireFormat(this.#choice.api ?? own?.api ?? home.api, this.#scope) },
+      provider: { ...home, baseUrl, api: wireFormat(this.#choice.api ?? own.api ?? home.api, this.#scope) },
       access,
     };
   }

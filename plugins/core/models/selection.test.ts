@@ -11,6 +11,7 @@ import { Project } from "../../../fixtures/project.ts";
 const ANTHROPIC = { ANTHROPIC_API_KEY: "key-for-anthropic" };
 const OPENAI = { OPENAI_API_KEY: "key-for-openai" };
 const GROQ = { GROQ_API_KEY: "key-for-groq" };
+const AWS = { AWS_ACCESS_KEY_ID: "for-s3" };
 const OPENROUTER = { OPENROUTER_API_KEY: "key-for-openrouter" };
 
 /** Selects a model as the command line would. No request is made to a hosted vendor. */
@@ -47,6 +48,21 @@ describe("naming a model", () => {
     [["--model", "Sonnet 4.5:high"], ANTHROPIC, "anthropic/claude-sonnet-4-5:high"],
     [["--model", "sonnet:high", "--thinking", "low"], ANTHROPIC, "anthropic/claude-sonnet-5-5:low"],
     [["--model", "sonnet-4-5:max"], ANTHROPIC, "anthropic/claude-sonnet-4-5:high"],
+    [
+      ["--model", "claude-sonnet-4-5-20250929"],
+      { ...ANTHROPIC, ...AWS },
+      "anthropic/claude-sonnet-4-5-20250929:medium",
+    ],
+    [["--model", "claude-sonnet-4.5"], ANTHROPIC, "anthropic/claude-sonnet-4-5:medium"],
+    [["--model", "claude-sonnet-4.5"], OPENROUTER, "openrouter/anthropic/claude-sonnet-4.5:medium"],
+    [["--model", "openai/gpt-5.1-codex"], OPENAI, "openai/gpt-5.1-codex:medium"],
+    [["--models", "gpt-5.1-codex"], OPENAI, "openai/gpt-5.1-codex:medium"],
+    [["--model", "MiniMax-M2.5"], { MINIMAX_API_KEY: "k" }, "minimax/MiniMax-M2.5:off"],
+    [["--model", "mistral-large-latest"], { MISTRAL_API_KEY: "k" }, "mistral/mistral-large-latest:off"],
+    [["--model", "gemini-3.1-pro"], { GEMINI_API_KEY: "k" }, "google/gemini-3.1-pro-preview:medium"],
+    [["--model", "20b"], GROQ, "groq/openai/gpt-oss-20b:medium"],
+    [["--model", "sonnet"], { ...ANTHROPIC, ...AWS }, "anthropic/claude-sonnet-5-5:medium"],
+    [["--model", "bedrock/sonnet"], AWS, "bedrock/global.anthropic.claude-sonnet-5-5:medium"],
     [["--model", "gpt-4o:high"], OPENAI, "openai/gpt-4o:off"],
     [["--model", "o3:off"], OPENAI, "openai/o3:low"],
     [["--model", "anthropic/claude-sonnet-9"], ANTHROPIC, "anthropic/claude-sonnet-9:medium"],
@@ -67,6 +83,10 @@ describe("naming a model", () => {
     [["--model", "sonnet"], { ...ANTHROPIC, ...OPENROUTER }, "ambiguous_model", /--provider/],
     [["--model", "sonnet", "--api-key", "whose"], OPENROUTER, "ambiguous_model", /--provider/],
     [["--model", "claude-opus-5-5"], OPENAI, "missing_key", /ANTHROPIC_API_KEY/],
+    [["--models", "sonnet", "--api-key", "whose"], {}, "ambiguous_model", /anthropic\/sonnet/],
+    [["--model", "nova"], AWS, "missing_key", /OPENROUTER_API_KEY/],
+    [["--models", "*sonnet*"], AWS, "unknown_model", /tenon providers/],
+    [["--model", "openai/gpt-4.1"], { GITHUB_TOKEN: "for-gh" }, "missing_key", /OPENAI_API_KEY/],
     [["--model", "gpt-4p"], OPENAI, "unknown_model", /Did you mean gpt-4/],
     [["--provider", "antropic", "--model", "x"], {}, "unknown_provider", /Did you mean anthropic/],
     [["--provider", "groq"], GROQ, "bad_flag", /--model/],
@@ -180,6 +200,29 @@ describe("keys and servers", () => {
 
     const { stdout } = await tenon(new Project(studio), ["providers"], { env: { ...LOOK, ...GROQ } });
     expect(stdout).toMatch(/^groq +yes +credentials from GROQ_API_KEY$[^]*^ollama +no +not running[^]*^vllm +yes/m);
+  });
+
+  const own = (providers) => ({ "../home/models.json": { providers } });
+
+  test("a server in models.json is used before a vendor, which does not stand in when it is down", async () => {
+    const baseUrl = await serve({ "/v1/models": { data: [{ id: "first" }] } });
+    const down = { baseUrl: `${baseUrl}/gone/v1` };
+    expect((await select([], ANTHROPIC, own({ down, mine: { baseUrl } }))).label).toBe("mine/first:off");
+    await expect(select([], ANTHROPIC, own({ down }))).rejects.toThrow(/down in models.json listed no models/);
+    await expect(select([], ANTHROPIC, own({ antropic: { apiKey: "k" } }))).rejects.toThrow(/antropic .* no baseUrl/);
+  });
+
+  test("a local server's defaultModel is used, and a name without its tag is not taken for another model", async () => {
+    const data = ["qwen3-coder:30b", "qwen3:8b", "other"].map((id) => ({ id }));
+    const files = own({ mine: { baseUrl: await serve({ "/v1/models": { data } }), defaultModel: "other" } });
+    expect((await select([], {}, files)).id).toBe("other");
+    expect((await select(["--model", "mine/qwen3"], {}, files)).id).toBe("qwen3:8b");
+  });
+
+  test("an override's baseUrl applies to a model that is also listed", async () => {
+    const modelOverrides = { m: { baseUrl: "https://b.invalid/v1" } };
+    const files = own({ mine: { baseUrl: "https://a.invalid/v1", models: [{ id: "m" }], modelOverrides } });
+    expect((await select([], {}, files)).baseUrl).toBe("https://b.invalid/v1");
   });
 
   test("--base-url alone uses the server's first model", async () => {
