@@ -10,16 +10,17 @@ export interface Failure {
 }
 
 const SPENT =
-  /insufficient_quota|spend_limit_reached|credit balance is too low|insufficient[ _](balance|credits|funds)|billing_(error|hard_limit)|"quotaId":\s*"\w*PerDay/i;
+  /insufficient_quota|spend_limit_reached|credit balance is too low|insufficient[ _](balance|credits|funds)|billing_(error|hard_limit)|"quotaId":\s*"\w*PerDay|(tokens|requests|models)[ -]per[ -]day/i;
 const THROTTLED = /rate[ _-]?limit|throttl|too many (requests|tokens, please wait)/i;
 const OVERFLOW =
-  /context_length_exceeded|prompt is too long|input is too long|exceeds the (context window|available context size)|input token count.*exceeds the maximum|maximum (prompt|context) length|reduce the length of the messages|greater than the context length|exceed context limit|context window exceeds limit/i;
+  /context_length_exceeded|prompt is too long|input is too long|exceeds the (context window|available context size)|input token count.*exceeds the maximum|maximum (prompt|context|model) length|loaded with context length of only|reduce the length of the messages|greater than the context length|exceed context limit|context window exceeds limit/i;
 const BAD_KEY = /api[ _]key[ _](not valid|invalid)|(invalid|incorrect)[ _]api[ _]key|authentication_error/i;
 
 const REMEDIES: Partial<Record<ProviderErrorKind | number, string>> = {
   overflow: "Start a new session, or use a model with a larger context window.",
   account: "Check the API key, and the account's balance and limits.",
   404: "Check the model's name and the base URL.",
+  410: "If the model has been retired, choose another with --model.",
   407: "Put the proxy's user name and password in its URL.",
 };
 
@@ -28,6 +29,8 @@ function kindOf({ status, headers, body }: Failure): ProviderErrorKind {
   // Throttling can mention tokens, so it is ruled out before overflow.
   const throttled = status === 429 || THROTTLED.test(body);
   if (!throttled && OVERFLOW.test(body)) return "overflow";
+  // Groq calls it a rate limit when one request is larger than a minute's allowance, but waiting cannot help.
+  if (status === 413) return "rejected";
   if (headers?.["x-should-retry"] === "true") return "transient";
   if (status === 401 || status === 402 || (!throttled && (status === 403 || BAD_KEY.test(body)))) return "account";
   if (headers?.["x-should-retry"] === "false") return "rejected";
@@ -51,7 +54,9 @@ function reasonIn(body: string): string {
   const [data] = [tryParseJson(body)].flat();
   const paths = [["error", "message"], ["message"], ["Message"], ["detail"], ["error"]];
   const message = paths.map((keys) => valueAt(data, keys)).find((value) => typeof value === "string");
-  if (message) return message;
+  // OpenRouter's message says only that the model's host failed.
+  const upstream = valueAt(data, ["error", "metadata", "raw"]);
+  if (message) return typeof upstream === "string" ? `${message}: ${reasonIn(upstream)}` : message;
   if (!/^\s*</.test(body)) return body || "no details";
   const title = /<(?:title|h1)[^>]*>([^<]+)/i.exec(body)?.[1];
   return `a web page${title ? ` titled "${title.trim()}"` : ""}, perhaps from a proxy`;

@@ -7,7 +7,7 @@ const NOT_FOR_CHAT =
   /embed|whisper|tts|transcribe|audio|realtime|voice|sonic|moderation|guard|ocr|orpheus|[-.]live|search|computer-use|turbo-instruct|^(ada|babbage|curie|davinci|text-|ft:)|\.ft-/;
 /** Price groups that are not ids, ids without their vendor, and models that only a cloud platform serves. */
 const NOT_OFFERED =
-  /^aws (regional\.|global\.anthropic\..*(?<!\d{8})-v1:0$)|^openai .*:extended$|^openrouter [^/]*$|^google claude/;
+  /^aws (regional\.|global\.anthropic\..*(?<!\d{8})-v1:0$)|^openai .*:extended$|^openrouter [^/]*$|^google claude|^mistral .*(:free|-instruct|-instruct-2501)$/;
 
 const escape = (text: string): string => text.toLowerCase().replace(/[^\w/-]/g, "\\$&");
 
@@ -59,10 +59,12 @@ function toRow(
   provider: string,
 ): Row {
   const unlisted = deprecated || NOT_OFFERED.test(`${provider} ${id}`);
+  const pattern = new RegExp(toPattern(match));
   return {
-    id,
+    // Mistral's rows are named after a family, which the API knows only by its alias.
+    id: provider === "mistral" && pattern.source.includes(`^${id}-latest$`) ? `${id}-latest` : id,
     name,
-    match: new RegExp(toPattern(match)).source,
+    match: pattern.source,
     contextWindow,
     prices: (Array.isArray(prices) ? prices : [{ prices }]).map(toRule),
     ...(unlisted && { unlisted }),

@@ -60,6 +60,8 @@ describe("naming a model", () => {
     [["--model", "MiniMax-M2.5"], { MINIMAX_API_KEY: "k" }, "minimax/MiniMax-M2.5:off"],
     [["--model", "mistral-large-latest"], { MISTRAL_API_KEY: "k" }, "mistral/mistral-large-latest:off"],
     [["--model", "gemini-3.1-pro"], { GEMINI_API_KEY: "k" }, "google/gemini-3.1-pro-preview:medium"],
+    [["--model", "codestral"], { MISTRAL_API_KEY: "k" }, "mistral/codestral-latest:off"],
+    [["--offline"], { NVIDIA_API_KEY: "k" }, "nvidia/openai/gpt-oss-20b:medium"],
     [["--model", "20b"], GROQ, "groq/openai/gpt-oss-20b:medium"],
     [["--model", "sonnet"], { ...ANTHROPIC, ...AWS }, "anthropic/claude-sonnet-5-5:medium"],
     [["--model", "bedrock/sonnet"], AWS, "bedrock/global.anthropic.claude-sonnet-5-5:medium"],

@@ -4,6 +4,7 @@ import type { Model } from "tenon/plugin-api/models";
 export interface Compat {
   readonly maxTokensField?: "max_tokens" | "max_completion_tokens";
   readonly thinkingFormat?: "openai" | "openrouter" | "deepseek" | "chat-template";
+  readonly supportsReasoningEffort?: boolean;
   readonly supportsUsageInStreaming?: boolean;
   readonly promptCacheKey?: boolean;
   readonly shortCallIds?: boolean;

@@ -29,8 +29,11 @@ export function optionsOf({ model, tools, stream, thread }: ApiRequest): Options
 function thinkingOptions(model: Model): object {
   if (!model.reasoning) return {};
   const isOn = model.thinkingLevel !== "off";
-  const standard: Partial<Options> = { reasoning_effort: effortOf(model) as ReasoningEffort | undefined };
-  switch (compatOf(model).thinkingFormat) {
+  const { thinkingFormat, supportsReasoningEffort = true } = compatOf(model);
+  const standard: Partial<Options> = supportsReasoningEffort
+    ? { reasoning_effort: effortOf(model) as ReasoningEffort | undefined }
+    : {};
+  switch (thinkingFormat) {
     case "openrouter":
       return { reasoning: { effort: isOn ? effortOf(model) : "none" } };
     case "deepseek":

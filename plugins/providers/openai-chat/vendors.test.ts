@@ -1,4 +1,5 @@
 import OpenAI from "openai";
+import { classifyFailure } from "tenon/plugin-api/kit/provider-errors";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { wire as chat, chatChunk } from "../../../fixtures/model/wires/chat.ts";
@@ -112,4 +113,33 @@ test("OpenAI over this format gets max_completion_tokens and a cache key", async
     prompt_cache_key: (await app.session()).log.id,
   });
   expect(app.model.requests[0].body).not.toHaveProperty("max_tokens");
+});
+
+test("a server that takes no reasoning_effort is sent none", async () => {
+  const model = await startModel([reply("ok")]);
+  const mine = {
+    baseUrl: model.baseUrl,
+    compat: { supportsReasoningEffort: false },
+    models: [{ id: "m", reasoning: true }],
+  };
+  const app = await bootFixture({ modelArgs: () => [], files: { "../home/models.json": { providers: { mine } } } });
+  await app.prompt();
+  expect(model.requests[0].body.model).toBe("m");
+  expect(model.requests[0].body).not.toHaveProperty("reasoning_effort");
+});
+
+test.each([
+  ["LM Studio", 400, "The model is loaded with context length of only 4096 tokens", "overflow"],
+  ["vLLM", 400, "The prompt (length 9000) is longer than the maximum model length of 4096.", "overflow"],
+  ["Groq", 413, "Request too large on tokens per minute (TPM): rate_limit_exceeded", "rejected"],
+  ["Groq", 429, "Rate limit reached on tokens per day (TPD): Limit 200000", "account"],
+  ["OpenRouter", 429, "Rate limit exceeded: free-models-per-day", "account"],
+  ["Groq", 429, "Rate limit reached on tokens per minute (TPM): Limit 8000", "transient"],
+])("%s's %i, %j, is sorted as %s", (_, status, message, kind) => {
+  expect(classifyFailure("host", { status, body: JSON.stringify({ error: { message } }) }).kind).toBe(kind);
+});
+
+test("OpenRouter's error shows what the model's host said", () => {
+  const error = { message: "Provider returned error", metadata: { raw: '{"error":{"message":"Bad schema"}}' } };
+  expect(classifyFailure("host", { status: 400, body: JSON.stringify({ error }) }).message).toContain("Bad schema");
 });
