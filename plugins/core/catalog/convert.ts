@@ -7,7 +7,7 @@ const NOT_FOR_CHAT =
   /embed|whisper|tts|transcribe|audio|realtime|voice|sonic|moderation|guard|ocr|orpheus|[-.]live|search|computer-use|turbo-instruct|^(ada|babbage|curie|davinci|text-|ft:)|\.ft-/;
 /** Price groups that are not ids, ids without their vendor, and models that only a cloud platform serves. */
 const NOT_OFFERED =
-  /^aws (regional\.|global\.anthropic\..*(?<!\d{8})-v1:0$)|^openai .*:extended$|^openrouter [^/]*$|^google claude|^mistral .*(:free|-instruct|-instruct-2501)$/;
+  /^aws (regional\.|global\.anthropic\..*(?<!\d{8})-v1:0$)|^openai .*:extended$|^openrouter [^/]*$|^google (claude|gemini-(flash|pro)-1)|^mistral .*(:free|-instruct|-instruct-2501)$/;
 
 const escape = (text: string): string => text.toLowerCase().replace(/[^\w/-]/g, "\\$&");
 

@@ -5,6 +5,9 @@ import type { Listing } from "./directory.ts";
 /** Case, and the difference between `4.5`, `4-5` and `4 5`, do not count. */
 const plain = (text: string): string => text.toLowerCase().replace(/[\s._:-]+/g, "-");
 
+/** The 120 of `gpt-oss-120b` is no version. */
+const withoutSize = (id: string): string => id.replace(/[\d.x]+b\b/gi, "");
+
 export const isChat = ({ type = "chat" }: Listing): boolean => type === "chat";
 
 export const allowed = (models: readonly Listing[], policy: ModelPolicy): Listing[] =>
@@ -33,5 +36,11 @@ export function looseMatches(name: string, models: readonly Listing[], preferred
   const isPreferred = (model: Listing): number => Number(preferred.includes(fullName(model)));
   return models
     .filter((model) => words.every((word) => word.test(plain(`${fullName(model)} ${model.name ?? ""}`))))
-    .toSorted((a, b) => isPreferred(b) - isPreferred(a) || compareVersions(b.id, a.id) || a.id.length - b.id.length);
+    .toSorted(
+      (a, b) =>
+        isPreferred(b) - isPreferred(a) ||
+        compareVersions(withoutSize(b.id), withoutSize(a.id)) ||
+        compareVersions(b.id, a.id) ||
+        a.id.length - b.id.length,
+    );
 }

@@ -57,7 +57,9 @@ export class Namer {
     if (prefixed) return this.#only(name, exactMatches(name, usable)) ?? this.within(prefixed, rest.join("/"));
     const served = exactMatches(name, usable).length > 0 ? [] : await this.#directory.askAll();
     const ready = [...usable, ...served];
-    const exact = [ready, locked].map((models) => exactMatches(name, models)).find((models) => models.length > 0);
+    // A host such as OpenRouter puts the maker's name before the id.
+    const hosted = ready.filter(({ id }) => id.toLowerCase().endsWith(`/${name.toLowerCase()}`));
+    const exact = [exactMatches(name, ready), hosted, exactMatches(name, locked)].find((models) => models.length > 0);
     const found =
       this.#only(name, exact ?? (await this.#matches(name, ready))) ??
       this.#only(name, await this.#matches(name, locked));

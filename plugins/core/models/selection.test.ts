@@ -62,6 +62,8 @@ describe("naming a model", () => {
     [["--model", "gemini-3.1-pro"], { GEMINI_API_KEY: "k" }, "google/gemini-3.1-pro-preview:medium"],
     [["--model", "codestral"], { MISTRAL_API_KEY: "k" }, "mistral/codestral-latest:off"],
     [["--offline"], { NVIDIA_API_KEY: "k" }, "nvidia/openai/gpt-oss-20b:medium"],
+    [["--model", "gpt-5.4"], OPENROUTER, "openrouter/openai/gpt-5.4:medium"],
+    [["--model", "gpt-5.4"], { ...OPENAI, ...OPENROUTER }, "openai/gpt-5.4:medium"],
     [["--model", "20b"], GROQ, "groq/openai/gpt-oss-20b:medium"],
     [["--model", "sonnet"], { ...ANTHROPIC, ...AWS }, "anthropic/claude-sonnet-5-5:medium"],
     [["--model", "bedrock/sonnet"], AWS, "bedrock/global.anthropic.claude-sonnet-5-5:medium"],
@@ -97,6 +99,10 @@ describe("naming a model", () => {
     [["--model", "azure/gpt-5"], { AZURE_OPENAI_API_KEY: "k" }, "bad_base_url", /--base-url/],
   ])("%j with %j is a usage error", async (args, env, code, remedy) => {
     await expect(select(args, env)).rejects.toMatchObject({ code, exitCode: 2, remedy: expect.stringMatching(remedy) });
+  });
+
+  test("a size is not a version", async () => {
+    expect((await select(["--model", "gpt"], OPENROUTER)).id).toMatch(/^openai\/gpt-\d/);
   });
 
   test("flags beat a resumed session's model, which beats the settings", async () => {
