@@ -100,7 +100,12 @@ export interface SelectOptions {
   readonly choice?: ModelChoice | undefined;
   /** What a resumed session used last. It is kept where the choice is silent. */
   readonly previous?:
-    | { readonly provider: string; readonly modelId: string; readonly thinkingLevel?: ThinkingLevel }
+    | {
+        readonly provider: string;
+        readonly modelId: string;
+        readonly origin?: string;
+        readonly thinkingLevel?: ThinkingLevel;
+      }
     | undefined;
 }
 

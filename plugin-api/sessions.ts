@@ -4,7 +4,8 @@ import { defineService } from "./tokens.ts";
 
 export type EntryBody =
   | { readonly type: "message"; readonly message: Message }
-  | { readonly type: "model_change"; readonly provider: string; readonly modelId: string }
+  /** `origin` is the server that the conversation went to. It is only ever compared, never contacted. */
+  | { readonly type: "model_change"; readonly provider: string; readonly modelId: string; readonly origin?: string }
   | { readonly type: "thinking_level_change"; readonly thinkingLevel: ThinkingLevel }
   /** Written just before a tool runs. A call without one never started. */
   | { readonly type: "tool_start"; readonly toolCallId: string; readonly toolName: string }

@@ -71,8 +71,11 @@ function noAnswer({ id, baseUrl }: ProviderEntry): UsageError {
 
 function noModel({ allow, deny }: ModelPolicy): UsageError {
   const hint = allow.length + deny.length > 0 ? " that modelPolicy allows" : "";
-  return new UsageError(`There is no model to use: tenon found no API key and no local server${hint}.`, {
-    code: "no_model",
-    remedy: WAYS_TO_A_MODEL,
-  });
+  return new UsageError(
+    `There is no model to use: tenon found no key that selects one, and no local server with a model${hint}.`,
+    {
+      code: "no_model",
+      remedy: WAYS_TO_A_MODEL,
+    },
+  );
 }

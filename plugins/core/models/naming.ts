@@ -32,7 +32,13 @@ export class Namer {
     if (provider) return provider;
     throw new UsageError(`There is no provider "${id}".`, {
       code: "unknown_provider",
-      remedy: suggest(id, providers.keys(), `Choose from: ${[...providers.keys()].join(", ") || "none are loaded"}.`),
+      remedy: suggest(
+        id,
+        providers.keys(),
+        providers.size > 0
+          ? `Choose from: ${[...providers.keys()].join(", ")}.`
+          : "None is loaded. Add -e builtin:openai-chat or -e builtin:vendors.",
+      ),
     });
   }
 

@@ -46,13 +46,32 @@ export class Selection {
       const isSame = previous?.provider === named.provider && previous.modelId === named.id;
       return this.#build(named, thinking ?? named.level ?? (isSame ? previous.thinkingLevel : undefined));
     }
-    const named = { provider: previous.provider, id: previous.modelId };
-    return this.#build(named, thinking ?? previous.thinkingLevel).catch((cause: unknown) => {
-      if (!(cause instanceof UsageError)) throw cause;
-      throw new UsageError(`This session used ${fullName(named)}. ${explain(cause)}`, {
-        code: cause.code,
-        remedy: "Or choose another with --model.",
-      });
+    return this.#resume(previous);
+  }
+
+  async #resume({
+    provider,
+    modelId: id,
+    origin,
+    thinkingLevel,
+  }: NonNullable<SelectOptions["previous"]>): Promise<Selected> {
+    const used = `This session used ${fullName({ provider, id })}`;
+    const selected = await this.#build({ provider, id }, this.#choice.thinking ?? thinkingLevel).catch(
+      (cause: unknown) => {
+        if (!(cause instanceof UsageError)) throw cause;
+        throw new UsageError(`${used}. ${explain(cause)}`, {
+          code: cause.code,
+          remedy: "Or choose another with --model.",
+        });
+      },
+    );
+    const now = new URL(selected.model.baseUrl);
+    if (origin === undefined || origin === now.origin || this.#choice.baseUrl !== undefined) return selected;
+    // A server that tenon starts has a new port each time.
+    if (this.#directory.providers.get(provider)?.managed) return selected;
+    throw new UsageError(`${used} at ${origin}, and would now go to ${now.origin}.`, {
+      code: "server_changed",
+      remedy: "Give the same --base-url as before, or name the model with --model to move the session.",
     });
   }
 

@@ -241,3 +241,15 @@ describe("keys and servers", () => {
     });
   });
 });
+
+test("a session that was held at --base-url is not continued at the vendor unasked", async () => {
+  const vendor = await startModel([reply("Moved.")]);
+  const project = new Project({ "../home/models.json": { providers: { groq: { baseUrl: vendor.baseUrl } } } });
+  await runScripted(project, [reply("ok")], ["--provider", "groq", "-p", "private"]);
+
+  const refused = await tenon(project, ["-c", "-p", "more"], { env: GROQ });
+
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining(`would now go to ${vendor.origin}`) });
+  expect(vendor.requests).toEqual([]);
+  expect((await tenon(project, ["-c", "--model", "groq/x", "-p", "more"], { env: GROQ })).stdout).toBe("Moved.\n");
+});

@@ -1,4 +1,5 @@
 import { addAbortListener } from "node:events";
+import { isUtf8 } from "node:buffer";
 import { createReadStream, existsSync, statSync } from "node:fs";
 import { addAbortSignal, type Readable } from "node:stream";
 import { Host, messageOf, UsageError, type Scope } from "tenon/plugin-api";
@@ -56,7 +57,8 @@ async function attachFile(path: string, scope: Scope, signal: AbortSignal): Prom
 /** Programs often start tenon with a pipe that they never write to, so with a prompt the wait is short. */
 async function readStdin(scope: Scope, waitMs: number | undefined, signal: AbortSignal): Promise<InputBlock[]> {
   const terminal = scope.use(Terminal);
-  if (terminal.kindOf("stdin") !== "data") return [];
+  const isTyped = terminal.kindOf("stdin") === "terminal" && scope.use(Args).positionals.includes("-");
+  if (terminal.kindOf("stdin") !== "data" && !isTyped) return [];
   const { stdin } = terminal;
   if (waitMs !== undefined && !(await startsWithin(stdin, waitMs, signal))) {
     signal.throwIfAborted();
@@ -99,5 +101,9 @@ async function readAll(stream: Readable, name: string, signal: AbortSignal): Pro
 
 async function toBlocks(bytes: Buffer, name: string, scope: Scope): Promise<InputBlock[]> {
   const images = scope.has(Images) ? await scope.load(Images) : undefined;
-  return images?.recognises(bytes) ? [await images.attach(bytes)] : text(requireText(bytes, name));
+  if (images?.recognises(bytes)) return [await images.attach(bytes)];
+  const blocks = text(requireText(bytes, name));
+  // One old file in a diff must not stop the run.
+  if (!isUtf8(bytes)) scope.use(Host).warn(`${name} is not all UTF-8. The model sees \ufffd for the other bytes.`);
+  return blocks;
 }
