@@ -21,9 +21,7 @@ export function checkSettings(scope: Scope): Finding[] {
     problem: `${path} ${effect}.`,
     remedy: `Remove it from ${settings.sourceOf(path)}.`,
   });
-  const broad = [valueOf("permissions.allow") ?? []]
-    .flat()
-    .filter((rule) => typeof rule === "string" && BROAD_RULE.test(rule));
+  const broad = ((valueOf("permissions.allow") ?? []) as string[]).filter((rule) => BROAD_RULE.test(rule));
   return [
     valueOf("yolo") === true && finding("critical", "yolo", "turns off every question and the sandbox"),
     valueOf("defaultProjectTrust") === "always" &&
