@@ -22,7 +22,10 @@ export interface ProcessSpec {
 
 export interface Exit {
   readonly code: number | null;
+  /** In the Linux sandbox, a signal shows as it does in a shell: as a code of 128 plus its number. */
   readonly signal: string | null;
+  /** What the sandbox refused or undid, for the model. */
+  readonly notes?: readonly string[];
 }
 
 export interface LoggedSpec extends ProcessSpec {
@@ -33,7 +36,7 @@ export interface LoggedSpec extends ProcessSpec {
 }
 
 export interface Running {
-  /** Also the id of its process group. */
+  /** Also the id of its process group. For a confined process, it is the id inside the sandbox. */
   readonly pid: number;
   /** Resolves when the process itself exits, even if its children live on. */
   readonly exit: Promise<Exit>;

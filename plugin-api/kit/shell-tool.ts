@@ -1,10 +1,13 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { Session } from "../agent.ts";
 import { Processes, type Exit, type ProcessSpec } from "../processes.ts";
+import type { Access } from "../sandbox.ts";
 import type { Scope } from "../scope.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../tools.ts";
 import { Workspace } from "../workspace.ts";
 import { excerptOf } from "./excerpt.ts";
+import { resolveTyped } from "./paths.ts";
+import { followLinks } from "./links.ts";
 import { oneLine } from "./text.ts";
 
 export interface Shell {
@@ -18,6 +21,7 @@ interface ShellInput {
   readonly command: string;
   readonly timeout?: number;
   readonly background?: boolean;
+  readonly access?: Access;
 }
 
 /** Nobody can answer a pager, an editor or a password prompt. */
@@ -62,12 +66,42 @@ export function defineShellTool(shell: Shell): Tool<ShellInput> {
         command: { type: "string", minLength: 1 },
         timeout: { type: "number", minimum: 0, maximum: 604800, description: "Seconds. No limit by default." },
         background: { type: "boolean", description: "Return at once. You are told when it ends, so do not poll." },
+        access: {
+          type: "object",
+          description: "Asks the user for more than the sandbox allows: paths to write, ports to show them.",
+          properties: {
+            paths: { type: "array", items: { type: "string" } },
+            ports: { type: "array", items: { type: "integer", minimum: 1, maximum: 65535 } },
+            unsandboxed: { type: "boolean" },
+          },
+        },
       },
       required: ["command"],
     },
-    effects: ({ command }) => [{ kind: "run", command, shell: shell.name }],
+    effects: (input, scope) => [
+      {
+        kind: "run",
+        command: input.command,
+        shell: shell.name,
+        ...(input.access && { access: accessOf(input, scope) }),
+      },
+    ],
     run: (input, context) => runCommand(shell, input, directoryFor(context.scope.use(Workspace)), context),
   });
+}
+
+/** Paths are made real once for each call, so a link that changes after the approval gains nothing. */
+const resolvedAccess = new WeakMap<Access, Access>();
+
+function accessOf({ access }: ShellInput, scope: Scope): Access {
+  if (!access?.paths) return access ?? {};
+  const { cwd } = scope.use(Workspace);
+  const resolved = resolvedAccess.get(access) ?? {
+    ...access,
+    paths: access.paths.map((path) => followLinks(resolveTyped(path, cwd)).path),
+  };
+  resolvedAccess.set(access, resolved);
+  return resolved;
 }
 
 async function runCommand(shell: Shell, input: ShellInput, cwd: string, context: ToolContext): Promise<ToolOutput> {
@@ -87,6 +121,7 @@ async function runCommand(shell: Shell, input: ShellInput, cwd: string, context:
       TENON_MODEL: session.model.id,
     },
     owner: scope,
+    confine: accessOf(input, scope),
     signal: deadline && interrupt ? AbortSignal.any([deadline, interrupt]) : (deadline ?? interrupt),
     outputFile,
     onOutput: background ? undefined : context.update,
@@ -100,7 +135,7 @@ async function runCommand(shell: Shell, input: ShellInput, cwd: string, context:
         : failureOf(status);
     const output = excerptOf(outputFile).trimEnd() || "(no output)";
     return {
-      text: problem ? `${output}\n${problem}` : output,
+      text: [output, problem, ...(status.notes ?? [])].filter(Boolean).join("\n"),
       isError: problem !== undefined,
       details: { exitCode: status.code },
     };

@@ -3,6 +3,8 @@ import { once } from "node:events";
 import { codeOf, messageOf, TenonError, type Environment, type Scope } from "tenon/plugin-api";
 import type { Exit, LoggedSpec, Piped, Processes, ProcessSpec, Running } from "tenon/plugin-api/processes";
 import type { Redaction } from "tenon/plugin-api/redaction";
+import type { Job, Wrapped } from "tenon/plugin-api/sandbox";
+import { withNotes, wrap } from "./confine.ts";
 import { OutputFile } from "./output-file.ts";
 import { Pipes } from "./pipes.ts";
 import { Reaper } from "./reaper.ts";
@@ -11,6 +13,11 @@ const CAUSES: Readonly<Record<string, string>> = {
   ENOENT: "it is not installed, or not on the PATH",
   E2BIG: "the command is too long. Put it in a file and run that",
 };
+
+interface Started extends Running {
+  readonly child: ChildProcess;
+  readonly wrapped: Wrapped | undefined;
+}
 
 /** Starts each process in a session of its own, where it has no terminal and its group can be signalled. */
 export class Launcher implements Processes {
@@ -46,8 +53,8 @@ export class Launcher implements Processes {
       }
     };
     try {
-      const { pid, exit } = await this.#start(spec, ["ignore", pipe.writeEnd, pipe.writeEnd]);
-      return { pid, exit: exit.finally(finish) };
+      const { pid, exit, wrapped } = await this.#start(spec, ["ignore", pipe.writeEnd, pipe.writeEnd]);
+      return { pid, exit: withNotes(exit.finally(finish), wrapped, () => file.end) };
     } catch (error) {
       finish();
       throw error;
@@ -55,38 +62,54 @@ export class Launcher implements Processes {
   }
 
   async spawn(spec: ProcessSpec): Promise<Piped> {
-    const { pid, exit, child } = await this.#start(spec, ["pipe", "pipe", "pipe"]);
+    const { pid, exit, child, wrapped } = await this.#start(spec, ["pipe", "pipe", "pipe"]);
     const { stdin, stdout, stderr } = child as Pick<Piped, "stdin" | "stdout" | "stderr">;
     // A process that exits without reading is no fault of the writer's.
-    return { pid, exit, stdin: stdin.on("error", () => {}), stdout, stderr };
+    return { pid, exit: withNotes(exit, wrapped), stdin: stdin.on("error", () => {}), stdout, stderr };
   }
 
   close(): void {
     this.#reaper.close();
   }
 
-  async #start(spec: ProcessSpec, stdio: ("pipe" | "ignore" | number)[]): Promise<Running & { child: ChildProcess }> {
-    const { argv, cwd, owner, signal } = spec;
+  async #start(spec: ProcessSpec, streams: ("pipe" | "ignore" | number)[]): Promise<Started> {
+    const { cwd, owner, signal } = spec;
     signal?.throwIfAborted();
     const tag = `${this.#tagOf(owner)}${this.#counter++}.`;
-    const env = { ...this.#env, ...spec.env, [this.#reaper.variable]: tag };
+    const plain = { ...spec, env: { ...this.#env, ...spec.env, [this.#reaper.variable]: tag } };
+    const wrapped = spec.confine && (await wrap(plain));
+    const { argv, env } = wrapped ?? plain;
     try {
+      signal?.throwIfAborted();
+      const stdio = [...streams, ...(wrapped?.descriptors ?? [])];
       const child = spawn(argv[0], argv.slice(1), { cwd, env, stdio, detached: true });
       if (child.pid === undefined) throw (await once(child, "error"))[0];
-      this.#reaper.add(child.pid, tag);
-      return { pid: child.pid, exit: this.#exitOf(child, tag, signal), child };
+      const job = wrapped?.jobOf?.(child);
+      if (!job) this.#reaper.add(child.pid, tag);
+      const exit = this.#exitOf(child, tag, spec, job);
+      return { pid: job ? (await job).id : child.pid, exit, child, wrapped };
     } catch (cause) {
+      await wrapped?.finish();
+      signal?.throwIfAborted();
       const why = CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause);
-      throw new TenonError(`Cannot start ${argv[0]} in ${cwd}: ${why}.`, { code: "spawn_failed", cause });
+      throw new TenonError(`Cannot start ${spec.argv[0]} in ${cwd}: ${why}.`, { code: "spawn_failed", cause });
     }
   }
 
-  #exitOf(child: ChildProcess, tag: string, signal: AbortSignal | undefined): Promise<Exit> {
-    const stop = (): void => void this.#reaper.end(tag);
+  #exitOf(child: ChildProcess, tag: string, { owner, signal }: ProcessSpec, job?: Promise<Job>): Promise<Exit> {
+    const stop = (): void => {
+      void this.#reaper.end(tag);
+      void job?.then(
+        (started) => started.stop(),
+        () => {},
+      );
+    };
     signal?.addEventListener("abort", stop);
+    const forget = job && owner.onDispose(stop);
     return new Promise((resolve) => {
       child.once("exit", (code, killedBy) => {
         signal?.removeEventListener("abort", stop);
+        forget?.();
         this.#reaper.prune();
         resolve({ code, signal: killedBy });
       });

@@ -31,6 +31,11 @@ export class OutputFile {
     if (this.#onPreview) this.#timer ??= setTimeout(() => this.#preview(), PREVIEW_EVERY_MS);
   }
 
+  /** The end of the output so far. */
+  get end(): string {
+    return this.#tail(PREVIEW_BYTES).toString();
+  }
+
   /** Throws if any of the output could not be saved. */
   close(): void {
     clearTimeout(this.#timer);
@@ -67,6 +72,6 @@ export class OutputFile {
 
   #preview(): void {
     this.#timer = undefined;
-    this.#onPreview?.(this.#tail(PREVIEW_BYTES).toString());
+    this.#onPreview?.(this.end);
   }
 }

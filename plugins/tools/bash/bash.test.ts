@@ -15,13 +15,18 @@ test.each([
   ["printf '\\033[31mred\\033[0m \\344'; sleep 0.05; printf '\\270\\255'", "red 中", false],
   ["true", "(no output)", false],
   ["exit 1", "(no output)\nExit code 1.", true],
-  ["kill -9 $$", "(no output)\nKilled by SIGKILL.", true],
+  ["kill -9 $$", "(no output)\nExit code 137.", true],
   ["cat", "(no output)", false],
   ["read -rsp Password: secret", "(no output)\nExit code 1.", true],
   ["read -rs secret < /dev/tty", expect.stringMatching(/\/dev\/tty: .*\nExit code 1/), true],
   ["echo $TENON_PROVIDER $TENON_MODEL", "openai-compatible scripted", false],
 ])("%s", async (command, text, isError) => {
   expect(await run(command)).toMatchObject({ text, isError });
+});
+
+test("without the sandbox, a signal is named", async () => {
+  const app = await boot({ args: ["--yolo"] });
+  expect((await app.call("bash", { command: "kill -9 $$" })).text).toBe("(no output)\nKilled by SIGKILL.");
 });
 
 test("git opens no editor or pager, whatever the user has set", async () => {
@@ -77,7 +82,7 @@ test.skipIf(process.platform !== "linux")("200 MB of output gives both ends and 
   const peak = bash("awk '/VmHWM/ { print $2 }' /proc/$PPID/status");
   const script = [peak, bash("echo first; yes filler | head -c 200000000; echo; echo last"), peak, reply("ok")];
 
-  const { requests } = await runScripted(new Project(), script, ["--yes", "-p", "go"]);
+  const { requests } = await runScripted(new Project(), script, ["--yolo", "-p", "go"]);
 
   const [before, text, after] = requests.slice(1).map(({ messages }) => messages.at(-1).content);
   expect(text).toMatch(/^first\n[^]*\nlast$/);
@@ -106,7 +111,7 @@ test("when the working directory is deleted the model is told, and the next comm
 
 test("a command that empties the temporary directory does not spoil the next", async () => {
   const calls = callTools(["bash", { command: 'rm -rf "${TMPDIR:?}"/*' }], ["bash", { command: "echo fine" }]);
-  const { requests } = await runScripted(new Project(), [calls, reply("ok")], ["--yes", "-p", "go"]);
+  const { requests } = await runScripted(new Project(), [calls, reply("ok")], ["--yolo", "-p", "go"]);
   expect(requests[1].messages.at(-1).content).toBe("fine");
 });
 

@@ -1,0 +1,25 @@
+import { defineSetting, Settings } from "tenon/plugin-api";
+import type { Exit, ProcessSpec } from "tenon/plugin-api/processes";
+import { Sandbox, type Wrapped } from "tenon/plugin-api/sandbox";
+
+const Yolo = defineSetting<boolean | undefined>("yolo");
+const Required = defineSetting<boolean | undefined>("requireSandbox");
+
+export async function wrap(spec: ProcessSpec): Promise<Wrapped | undefined> {
+  const { owner } = spec;
+  const settings = owner.use(Settings);
+  if (!owner.has(Sandbox) || (settings.get(Yolo) && !settings.get(Required))) return undefined;
+  return (await owner.load(Sandbox)).wrap(spec);
+}
+
+/** Lets the sandbox clear up after a process, and adds what it has to say. */
+export function withNotes(exit: Promise<Exit>, wrapped: Wrapped | undefined, output?: () => string): Promise<Exit> {
+  if (!wrapped) return exit;
+  return exit.then(
+    async (status) => ({ ...status, notes: await wrapped.finish(status.code === 0 ? undefined : output?.()) }),
+    async (error: unknown) => {
+      await wrapped.finish();
+      throw error;
+    },
+  );
+}
