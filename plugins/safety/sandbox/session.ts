@@ -130,7 +130,7 @@ export class SessionSandbox {
   }
 
   async #guarded(): Promise<GuardedPaths> {
-    if (!this.#scope.has(Permissions)) return { read: SECRET_FILES, write: [], except: NOT_SECRET };
+    if (!this.#scope.has(Permissions)) return { read: SECRET_FILES, ruled: [], write: [], except: NOT_SECRET };
     return (await this.#scope.load(Permissions)).guarded(this.#scope);
   }
 

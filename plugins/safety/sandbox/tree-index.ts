@@ -51,7 +51,8 @@ export class TreeIndex<Kind> {
   }
 
   refresh(): void {
-    const unsure = this.#events > TRUSTED_EVENTS ? this.#directories.keys() : [this.#root, ...this.#unwatched];
+    const unsure =
+      this.#events > TRUSTED_EVENTS ? this.#directories.keys() : [this.#root, ...this.#unwatched, ...this.unread];
     for (const path of unsure) if (stampOf(path) !== this.#directories.get(path)?.stamp) this.#changed.add(path);
     for (const path of this.#changed) if (this.#directories.has(path)) this.#read(path);
     this.#changed.clear();

@@ -82,6 +82,7 @@ export class Warden {
   /** Takes what is on disk now to be the user's. Call it when no command can have run since the last `sweep`. */
   forget(): void {
     for (const known of [this.#absent, this.#links, this.#readOnly, this.#approved, this.#users]) known.clear();
+    for (const path of this.#made) if (!entryAt(path)) this.#made.delete(path);
   }
 
   /** `granted` is what the user has allowed this command besides. */
@@ -99,7 +100,7 @@ export class Warden {
     const isShared = (path: string): boolean =>
       isWithin(this.#roots, path) && !isNamed(path) && this.#committed.has(path);
     const system = [...this.#private, ...SYSTEM_SECRETS].filter((path) => entryAt(path)).map(real);
-    const hidden = outermost([...system, ...secrets.filter((path) => !isShared(path))]);
+    const hidden = outermost([...system, ...survey.unread(), ...secrets.filter((path) => !isShared(path))]);
 
     const gitDirs = this.#usersGitDirs(survey, granted);
     const followed = this.#obeyed(survey, guarded, gitDirs, granted).map(followLinks);
