@@ -26,7 +26,7 @@ interface Programs {
 
 export async function openBubblewrap(options: BackendOptions): Promise<Backend> {
   const { scratch, find } = options;
-  const [bwrap, nsenter, filter] = [find("bwrap"), find("nsenter"), seccompFilter(false)];
+  const [bwrap, nsenter, filter] = [find("bwrap"), find("nsenter"), seccompFilter()];
   if (!bwrap) throw new Unavailable("bubblewrap is not installed.", "Install the package bubblewrap.");
   if (!nsenter) throw new Unavailable("nsenter is not installed.", "Install the package util-linux.");
   if (!filter) throw new Unavailable(`There is no sandbox for ${process.arch}.`, "Run tenon in a container.");

@@ -22,7 +22,7 @@ export function explainFailure(output: string, { hidden }: Policy): string[] {
     ];
   }
   if (isDenied && /sock|listen|connect/i.test(output)) {
-    return [`The sandbox keeps commands from the machine's Unix sockets. ${ASK} access.unsandboxed.`];
+    return [`The sandbox allows no Unix sockets. ${ASK} access.unsandboxed.`];
   }
   if (/network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve host|failure in name resolution/i.test(output)) {
     return [`The sandbox reaches the network only through $HTTPS_PROXY. ${ASK} access.unsandboxed.`];

@@ -17,7 +17,7 @@ interface Calls {
 type Instruction = readonly [code: number, ifTrue: number, ifFalse: number, operand: number];
 
 const [IO_URING_SETUP, CLONE3, X32_CALLS, CLONE_NEWUSER] = [425, 435, 0x40000000, 0x10000000];
-const [AF_UNIX, AF_INET, AF_INET6, AF_NETLINK] = [1, 2, 10, 16];
+const [AF_INET, AF_INET6, AF_NETLINK] = [2, 10, 16];
 const [SOCK_STREAM, SOCK_SEQPACKET, SOCK_TYPE_MASK] = [1, 5, 0xf];
 const [NUMBER, ARCHITECTURE, FIRST_ARGUMENT, SECOND_ARGUMENT] = [0, 4, 16, 24];
 
@@ -33,10 +33,9 @@ const allowOnly = (...values: number[]): Instruction[] => [
 ];
 
 /** The filter for bubblewrap's `--seccomp`, or nothing on a processor that it does not know. */
-export function seccompFilter(allowsUnixSockets: boolean): Buffer | undefined {
+export function seccompFilter(): Buffer | undefined {
   const calls = ARCHITECTURES[process.arch];
   if (!calls) return undefined;
-  const families = [AF_INET, AF_INET6, AF_NETLINK, ...(allowsUnixSockets ? [AF_UNIX] : [])];
   // A pair of datagram sockets can still send to any path.
   const pairs = [load(SECOND_ARGUMENT), mask(SOCK_TYPE_MASK), ...allowOnly(SOCK_STREAM, SOCK_SEQPACKET)];
   const program: Instruction[] = [
@@ -46,8 +45,8 @@ export function seccompFilter(allowsUnixSockets: boolean): Buffer | undefined {
     load(NUMBER),
     [0x35, 0, 1, X32_CALLS],
     NOT_IMPLEMENTED,
-    ...when(calls.socket, load(FIRST_ARGUMENT), ...allowOnly(...families)),
-    ...(allowsUnixSockets ? [] : when(calls.socketpair, ...pairs)),
+    ...when(calls.socket, load(FIRST_ARGUMENT), ...allowOnly(AF_INET, AF_INET6, AF_NETLINK)),
+    ...when(calls.socketpair, ...pairs),
     // A new user namespace would give capabilities back.
     ...[calls.clone, calls.unshare].flatMap((call) =>
       when(call, load(FIRST_ARGUMENT), mask(CLONE_NEWUSER), ...allowOnly(0)),

@@ -15,9 +15,13 @@ import { openBubblewrap } from "./bubblewrap.ts";
 import { confinedEnvironment } from "./environment.ts";
 import { explainFailure } from "./notes.ts";
 import { privateCache, userHome } from "./places.ts";
+import { openSeatbelt } from "./seatbelt.ts";
 import { Warden } from "./warden.ts";
 
-const BACKENDS: Partial<Record<string, (options: BackendOptions) => Promise<Backend>>> = { linux: openBubblewrap };
+const BACKENDS: Partial<Record<string, (options: BackendOptions) => Promise<Backend>>> = {
+  linux: openBubblewrap,
+  darwin: openSeatbelt,
+};
 
 const refusal = (message: string): TenonError => new TenonError(message, { code: "spawn_failed" });
 

@@ -13,16 +13,18 @@ const CERTIFICATES = "/**/{cacert,roots}.pem";
 /** Outside the workspace, this reaches `~/code/project/.env`; in hidden directories, `~/.config/gh`. */
 const [HOME_DEPTH, HIDDEN_DEPTH] = [3, 2];
 
-export function matcher(globs: readonly string[]): (path: string) => boolean {
+function matcher(globs: readonly string[]): (path: string) => boolean {
   const patterns = globs.map((glob) => picomatch.makeRe(glob, { dot: true }));
   // A wildcard does not match a line break, which a name may hold.
-  const any = new RegExp(patterns.map(({ source }) => source).join("|") || "(?!)", "s");
+  const any = new RegExp(patterns.map(({ source }) => source).join("|") || "(?!)", "is");
   return (path) => any.test(path);
 }
 
 /** Finds the guarded paths and the repositories: everywhere in the workspace, and near the top of the home directory. */
 export class Survey {
   readonly isSecret: (path: string) => boolean;
+  /** Whether a rule of the user's own hides a path. */
+  readonly isRuled: (path: string) => boolean;
   readonly #isReadOnly: (path: string) => boolean;
   readonly #indexes: TreeIndex<Kind>[];
   readonly #roots: readonly string[];
@@ -31,7 +33,8 @@ export class Survey {
 
   constructor(guarded: GuardedPaths, roots: readonly string[], home: string, skipped: readonly string[]) {
     const [isRead, isExcepted] = [matcher(guarded.read), matcher([...guarded.except, CERTIFICATES])];
-    this.isSecret = (path) => isRead(path) && !isExcepted(path);
+    this.isRuled = matcher(guarded.ruled);
+    this.isSecret = (path) => isRead(path) && (!isExcepted(path) || this.isRuled(path));
     this.#isReadOnly = matcher(guarded.write);
     this.#roots = roots;
     const bases = guarded.read

@@ -5,7 +5,6 @@ import { Host, messageOf, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { entryAt, followLinks } from "tenon/plugin-api/kit/links";
 import { ancestors, isInside } from "tenon/plugin-api/kit/paths";
-import { SECRET_FILES } from "tenon/plugin-api/kit/secret-files";
 import type { GuardedPaths } from "tenon/plugin-api/permissions";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { findProgram, isWithin, real, type Policy } from "./backend.ts";
@@ -13,14 +12,7 @@ import { Committed } from "./committed.ts";
 import { disarm, setAside } from "./disarm.ts";
 import { commonDirOf, GitConfigs, gitDirOf, isGitDir, withHooks, withRelatives } from "./git-layout.ts";
 import { codePaths, SYSTEM_SECRETS, userGitConfigs, userHome } from "./places.ts";
-import { matcher, Survey } from "./survey.ts";
-
-interface Rules {
-  readonly key: string;
-  readonly survey: Survey;
-  /** Whether a rule of the user's own hides a path. */
-  readonly isNamed: (path: string) => boolean;
-}
+import { Survey } from "./survey.ts";
 
 /** Those that no other of the paths holds. */
 function outermost(paths: readonly string[]): string[] {
@@ -56,7 +48,8 @@ export class Warden {
   readonly #readOnly = new Set<string>();
   /** What the user has let a command or a tool write since the last `forget`. */
   readonly #approved = new Set<string>();
-  #rules: Rules | undefined;
+  #survey: Survey | undefined;
+  #surveyed = "";
 
   constructor(scope: Scope, scratch: string) {
     const { env, home } = scope.use(Host);
@@ -87,7 +80,7 @@ export class Warden {
 
   /** `granted` is what the user has allowed this command besides. */
   async policy(guarded: GuardedPaths, granted: readonly string[]): Promise<Policy> {
-    const { survey, isNamed } = this.#rulesFor(guarded);
+    const survey = this.#surveyFor(guarded);
     await survey.refresh();
     for (const path of granted) this.approve(path);
     const writable = [...this.#writable, ...granted.filter((path) => !isWithin(this.#writable, path))];
@@ -98,7 +91,7 @@ export class Warden {
       .map(real)
       .filter((path) => entryAt(path) && !isGranted(path));
     const isShared = (path: string): boolean =>
-      isWithin(this.#roots, path) && !isNamed(path) && this.#committed.has(path);
+      isWithin(this.#roots, path) && !survey.isRuled(path) && this.#committed.has(path);
     const system = [...this.#private, ...SYSTEM_SECRETS].filter((path) => entryAt(path)).map(real);
     const hidden = outermost([...system, ...survey.unread(), ...secrets.filter((path) => !isShared(path))]);
 
@@ -130,8 +123,8 @@ export class Warden {
 
   /** Undoes what has been planted since `policy`, and says so. */
   async sweep(): Promise<string[]> {
-    if (!this.#rules) return [];
-    const { survey } = this.#rules;
+    const survey = this.#survey;
+    if (!survey) return [];
     await survey.refresh();
     const notes: string[] = [];
     const attempt = (path: string, undo: () => string[]): void => {
@@ -150,7 +143,7 @@ export class Warden {
     const isNew = (path: string): boolean =>
       !this.#readOnly.has(path) && ![...this.#approved].some((grant) => isInside(path, grant) || isInside(grant, path));
     for (const path of outermost(survey.all("readOnly").filter(isNew))) {
-      if (!path.includes(".blocked-")) attempt(path, () => (entryAt(path) ? [setAside(path)] : []));
+      if (!/\.blocked-\w+$/.test(path)) attempt(path, () => (entryAt(path) ? [setAside(path)] : []));
     }
     for (const path of [...survey.all("git"), ...this.#gitDirs(survey, [])]) {
       if (this.#users.has(path) || !isWithin(this.#writable, path) || isWithin(this.#private, path)) continue;
@@ -161,16 +154,15 @@ export class Warden {
   }
 
   close(): void {
-    this.#rules?.survey.close();
+    this.#survey?.close();
   }
 
-  #rulesFor(guarded: GuardedPaths): Rules {
+  #surveyFor(guarded: GuardedPaths): Survey {
     const key = JSON.stringify(guarded);
-    if (this.#rules?.key === key) return this.#rules;
+    if (this.#survey && this.#surveyed === key) return this.#survey;
     this.close();
-    const survey = new Survey(guarded, this.#roots, this.#home, this.#private);
-    const isNamed = matcher(guarded.read.filter((glob) => !SECRET_FILES.includes(glob)));
-    return (this.#rules = { key, survey, isNamed });
+    this.#surveyed = key;
+    return (this.#survey = new Survey(guarded, this.#roots, this.#home, this.#private));
   }
 
   #gitDirs(survey: Survey, granted: readonly string[]): Set<string> {
