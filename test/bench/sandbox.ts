@@ -1,4 +1,4 @@
-// `npx jiti test/bench/sandbox.ts`, after a build: what the sandbox adds to a turn that runs `true`.
+// `npm run bench:sandbox`: what the sandbox adds to a turn that runs `true`.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -25,12 +25,16 @@ function replyFor(turn: number): string {
 /** The time from each reply to the next request. */
 async function measure(flag: string, directory: string): Promise<number[]> {
   const times: number[] = [];
-  const server = createServer({ noDelay: true }, async (request, response) => {
-    const body = (await request.toArray()).join("");
-    if (request.method !== "POST") return void response.writeHead(404).end();
-    if (times.length > 0 && !body.includes('"(no output)"')) throw new Error("The command failed.");
-    response.writeHead(200, { "content-type": "text/event-stream" }).end(replyFor(times.length));
-    times.push(performance.now());
+  const server = createServer({ noDelay: true }, (request, response) => {
+    let body = "";
+    request
+      .on("data", (chunk) => (body += chunk))
+      .on("end", () => {
+        if (request.method !== "POST") return void response.writeHead(404).end();
+        if (times.length > 0 && !body.includes('"(no output)"')) throw new Error("The command failed.");
+        response.writeHead(200, { "content-type": "text/event-stream" }).end(replyFor(times.length));
+        times.push(performance.now());
+      });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;

@@ -25,7 +25,7 @@ export function setAside(path: string): string {
 }
 
 /** Keeps only the lines that are plainly harmless, so no quirk of git's syntax can hide a setting. */
-export function inertConfig(text: string): string {
+function inertConfig(text: string): string {
   let section = "";
   const isInert = (line: string): boolean => {
     const header = /^[ \t]*\[(\w+)(?: "[^"\\\r\0]*")?\][ \t]*\r?$/.exec(line);

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "tenon/plugin-api";
+import type { ProcessSpec } from "tenon/plugin-api/processes";
 import { SECRET_NAME } from "tenon/plugin-api/redaction";
 
 /** The variables that move each tool's cache, and its place among the private ones. */
@@ -28,9 +30,15 @@ const HOLDS_LOGIN = /:\/\/[^/\s@]*:[^/\s@]*@|^https?:\/\/[^/\s@]+@|^authorizatio
 const isKept = ([name, value = ""]: [string, string | undefined]): boolean =>
   (HARMLESS.test(name) || !SECRET_NAME.test(name)) && !OF_THE_HOST.test(name) && !HOLDS_LOGIN.test(value);
 
+/** PowerShell does not start unless its data directory exists or can be made. */
+function forPowerShell(env: Environment, cache: string): Environment {
+  const data = env["XDG_DATA_HOME"] || `${env["HOME"]}/.local/share`;
+  return existsSync(join(data, "powershell/Modules")) ? {} : { XDG_DATA_HOME: join(cache, "data") };
+}
+
 /** `env` without credentials, and with the sandbox's own directories and proxy. */
 export function confinedEnvironment(
-  env: Environment,
+  { argv, env = {} }: ProcessSpec,
   { tmp, cache }: { tmp: string; cache: string },
   proxyPort: number | undefined,
 ): Environment {
@@ -39,6 +47,7 @@ export function confinedEnvironment(
   return {
     ...Object.fromEntries(Object.entries(env).filter(isKept)),
     ...Object.fromEntries(Object.entries(CACHES).map(([name, place]) => [name, join(cache, place)])),
+    ...(argv[0] === "pwsh" && forPowerShell(env, cache)),
     TMPDIR: tmp,
     TMP: tmp,
     TEMP: tmp,

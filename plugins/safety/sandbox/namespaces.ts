@@ -2,7 +2,7 @@ import { spawn, type ChildProcess } from "node:child_process";
 import { readdirSync } from "node:fs";
 import type { Readable } from "node:stream";
 
-export const HELPER_ENV = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" };
+const HELPER_ENV = { PATH: "/usr/bin:/bin:/run/current-system/sw/bin" };
 
 // Process 1 of the sandbox, which no command can kill. Each line of input names a process group to stop. The
 // input closes when the session or tenon ends, however it ends, and the kernel kills whatever outlives this script.

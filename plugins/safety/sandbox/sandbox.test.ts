@@ -87,7 +87,7 @@ describe.each(isRoot ? ["root", "an ordinary user"] : ["an ordinary user"])("as 
       `kill -0 ${process.pid}`,
     ];
     const env = { MY_TOKEN: "hush", SSH_AUTH_SOCK: "/hush", DATABASE_URL: "pg://a:hush@db.invalid" };
-    const args = ["--deny", "read(./private/**)", "--set", 'permissions.ask=["read(*.classified)"]'];
+    const args = ["--yes", "--deny", "read(./private/**)", "--set", 'permissions.ask=["read(*.classified)"]'];
     const [masked, , , all, signal] = await results(project, steps, { env, args });
 
     expect(masked).toMatch(/Permission denied[^]*The sandbox hides .*\.env/);
@@ -210,6 +210,22 @@ describe.each(isRoot ? ["root", "an ordinary user"] : ["an ordinary user"])("as 
       .poll(() => [processesOf(project), readdirSync(project.path("../tmp")), project.exists(".tenon")])
       .toEqual([[], [], false]);
   });
+});
+
+test("npm installs a package, and keeps its cache out of the user's", async () => {
+  const files = { "package.json": {}, "lib/package.json": { name: "lib", version: "1.0.0" } };
+  const app = await bootFixture({ files, env: { npm_config_offline: "true", npm_config_update_notifier: "false" } });
+  const command = "npm pack -s ./lib && npm install -s ./lib-1.0.0.tgz && ls node_modules $npm_config_cache";
+  expect((await app.call("bash", { command })).text).toMatch(/_cacache[^]*node_modules:\nlib$/);
+  expect(readdirSync(app.project.path("../user"))).toEqual([]);
+});
+
+test("without the sandbox too, kill -9 leaves no process", async () => {
+  const project = new Project();
+  const { child } = await launchScripted(project, [bash("setsid sleep 301 & sleep 302")], ["--yolo", "-p", "go"]);
+  await expect.poll(() => processesOf(project)).toEqual(expect.arrayContaining(["sleep 301", "sleep 302"]));
+  child.kill("SIGKILL");
+  await expect.poll(() => processesOf(project)).toEqual([]);
 });
 
 test("access opens what it names, for that command alone", async () => {

@@ -98,7 +98,7 @@ export class SessionSandbox {
       else this.#warden.forget();
       const policy = await this.#warden.policy(guarded, paths);
       this.#backend.guardAfterCrash?.(this.#warden.absent);
-      const env = confinedEnvironment(spec.env ?? {}, this.#backend, proxy?.port);
+      const env = confinedEnvironment(spec, this.#backend, proxy?.port);
       const { release, ...launch } = this.#backend.wrap({ ...spec, env }, policy);
       const finish = async (failure = ""): Promise<string[]> => {
         release?.();

@@ -113,7 +113,7 @@ export class Warden {
     const fixed = [
       ...kept,
       ...links.map(([link]) => link),
-      ...hidden.filter((path) => !survey.isSecret(`/${basename(path)}`)),
+      ...hidden.filter((path) => !survey.isSecret(`/elsewhere/${basename(path)}`)),
     ];
     const pinned = [...new Set(fixed.flatMap((path) => ancestors(dirname(path))))].filter(
       (path) => isWithin(writable, path) && !isWithin(readOnly, path) && entryAt(path)?.isDirectory(),
