@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ROOT } from "../../cli/build/source-tree.ts";
 import { callTool, reply, type ScriptedReply } from "../../fixtures/model/script.ts";
-import wire from "../../fixtures/model/wires/openai-chat.ts";
+import { wire } from "../../fixtures/model/wires/chat.ts";
 
 const RUNS = 5;
 const CALLS = {

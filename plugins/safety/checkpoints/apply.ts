@@ -48,10 +48,14 @@ export function applySteps(store: Store, steps: readonly Step[]): Restoration["s
   };
 
   // Directories stay open to their owner until all inside them is done.
-  pass(downwards, ({ path, from }) => void (isDirectory(from) && chmodSync(path, modeOf(from) | 0o700)));
+  pass(downwards, ({ path, from }) => {
+    if (isDirectory(from)) chmodSync(path, modeOf(from) | 0o700);
+  });
   pass(downwards.toReversed(), clear);
   pass(downwards, (step) => fill(store, step));
-  pass(downwards.toReversed(), ({ path, to }) => void (isDirectory(to) && chmodSync(path, modeOf(to))));
+  pass(downwards.toReversed(), ({ path, to }) => {
+    if (isDirectory(to)) chmodSync(path, modeOf(to));
+  });
   return [...failures].map(([path, reason]) => ({ path, reason }));
 }
 

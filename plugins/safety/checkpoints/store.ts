@@ -19,8 +19,7 @@ const MIGRATIONS = [
      copy TEXT NOT NULL, since INTEGER NOT NULL, refs TEXT NOT NULL);`,
 ];
 
-export const hashOf = (content: string | Buffer): string =>
-  createHash("sha256").update(content).digest("hex").slice(0, 32);
+const hashOf = (content: string | Buffer): string => createHash("sha256").update(content).digest("hex").slice(0, 32);
 
 export const storesIn = (scope: Scope): string => join(scope.use(Host).home, "checkpoints");
 
