@@ -11,9 +11,10 @@ import { MARKER, Secrets } from "./secrets.ts";
 const [GIVEN, IN_ENV, STORED, HEADER] = ["given-7Hq2Lm9x", "env-4Zp8/Wc1vB", "stored-5Ty3Nd6k", "header-8Rb2Jf7s"];
 const env = { GROQ_API_KEY: IN_ENV, GATEWAY: HEADER };
 
+/** Leaves out the keys' own file, and the checkpoints, which copy the workspace as it is. */
 function filesIn(home: string): string {
   return readdirSync(home, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile() && entry.name !== "auth.json")
+    .filter((entry) => entry.isFile() && entry.name !== "auth.json" && !entry.parentPath.includes("/checkpoints"))
     .map((entry) => readFileSync(join(entry.parentPath, entry.name), "latin1"))
     .join("\n");
 }

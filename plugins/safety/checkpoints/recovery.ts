@@ -21,14 +21,17 @@ export async function recoverRefs(store: Store, git: Git, session: string): Prom
   for (const history of histories) {
     const repository = destinationOf(history);
     const present = readRefs(repository);
-    const lost = Object.entries(JSON.parse(history.refs) as Refs).filter(([name, id]) => {
+    const kept = Object.entries(JSON.parse(history.refs) as Refs).filter(([name, id]) => {
       const key = `${history.repository} ${name} ${id}`;
-      return present[name] !== id && !/^(remotes|tenon-recovered)\//.test(name) && !seen.has(key) && seen.add(key);
+      return !/^(remotes|tenon-recovered)\//.test(name) && !seen.has(key) && seen.add(key);
     });
-    const tips = [...new Set(lost.map(([, id]) => id))];
+    const tips = [...new Set(kept.map(([, id]) => id))];
     const call = borrowing(history.copy, repository.commonDir, tips);
     const whole = await wholeTips(git, call, tips);
-    if (whole.length > 0) await returnObjects(store, git, { ...call, input: whole }, repository.commonDir);
+    const hadGaps = whole.length > 0 && (await returnObjects(store, git, { ...call, input: whole }, repository.commonDir));
+    // A ref that has not moved is lost too if the objects behind it are gone.
+    const lost = kept.filter(([name, id]) => present[name] !== id || !whole.includes(id));
+    if (hadGaps && lost.length === 0) lost.push(...kept);
     for (const [name, id] of lost) {
       const ref = `refs/tenon-recovered/${history.checkpoint}/${name}`;
       if (whole.includes(id)) placeFile(join(repository.commonDir, ref), Buffer.from(`${id}\n`), 0o644);
@@ -61,7 +64,8 @@ async function wholeTips(git: Git, call: GitCall, tips: readonly string[]): Prom
   }
 }
 
-async function returnObjects(store: Store, git: Git, call: GitCall, commonDir: string): Promise<void> {
+/** Resolves to whether the repository lacked any. */
+async function returnObjects(store: Store, git: Git, call: GitCall, commonDir: string): Promise<boolean> {
   const scratch = mkdtempSync(join(store.directory, "history-return-"));
   try {
     const flags = ["--revs", "--quiet", "--local", "--non-empty", "--missing=allow-any"];
@@ -70,6 +74,7 @@ async function returnObjects(store: Store, git: Git, call: GitCall, commonDir: s
     for (const file of name ? [`pack-${name}.pack`, `pack-${name}.idx`] : []) {
       placeFile(join(commonDir, "objects/pack", file), readFileSync(join(scratch, file)), 0o444);
     }
+    return name !== "";
   } finally {
     rmSync(scratch, { recursive: true });
   }

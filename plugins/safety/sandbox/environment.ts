@@ -48,6 +48,8 @@ export function confinedEnvironment(
     ...Object.fromEntries(Object.entries(env).filter(isKept)),
     ...Object.fromEntries(Object.entries(CACHES).map(([name, place]) => [name, join(cache, place)])),
     ...(argv[0] === "pwsh" && forPowerShell(env, cache)),
+    // Or any npm script would ask for the registry.
+    npm_config_update_notifier: "false",
     TMPDIR: tmp,
     TMP: tmp,
     TEMP: tmp,

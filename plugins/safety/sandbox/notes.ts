@@ -8,7 +8,7 @@ export function explainFailure(output: string, { hidden }: Policy): string[] {
   const isDenied = /permission denied|EACCES|not permitted|EPERM/i.test(output);
   const mayBeHidden = isDenied || /no such file|ENOENT/i.test(output);
   const masked = mayBeHidden
-    ? hidden.find(
+    ? hidden.toSorted((a, b) => basename(b).length - basename(a).length).find(
         (path) =>
           output.includes(basename(path).startsWith(".") ? basename(path) : path) ||
           (isDenied && output.includes(`${basename(path)}:`)),
@@ -26,6 +26,9 @@ export function explainFailure(output: string, { hidden }: Policy): string[] {
   }
   if (/network is unreachable|ENETUNREACH|EAI_AGAIN|could not resolve host|failure in name resolution/i.test(output)) {
     return [`The sandbox reaches the network only through $HTTPS_PROXY. ${ASK} access.unsandboxed.`];
+  }
+  if (/ECONNREFUSED|connection refused|failed to connect to (?:localhost|127\.)/i.test(output)) {
+    return [`The sandbox has its own loopback, without the user's servers. ${ASK} access.unsandboxed.`];
   }
   return [];
 }

@@ -131,7 +131,7 @@ export class Warden {
       try {
         notes.push(
           ...undo().map(
-            (aside) => `The sandbox moved to ${aside} what tenon or git would obey outside it, or a rule guards.`,
+            (aside) => `The sandbox moved to ${aside} a path that is guarded, or that would take effect outside it.`,
           ),
         );
       } catch (error) {

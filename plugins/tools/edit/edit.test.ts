@@ -158,7 +158,8 @@ test("a write that runs out of room leaves the old file whole, and nothing besid
   const command = ["bash", "-c", 'ulimit -f 2048; exec "$@"', "-", process.execPath, TENON];
 
   const script = [callTool("edit", { path: "f", ...change("first", "second") }), reply("ok")];
-  const { requests } = await runScripted(project, script, ["-p", "go"], { command });
+  // A checkpoint would run out of room first.
+  const { requests } = await runScripted(project, script, ["--no-session", "-p", "go"], { command });
 
   expect(requests[1].messages.at(-1).content).toMatch(/Cannot write .*EFBIG.*It is as it was/);
   expect(project.read("f") === before).toBe(true);
