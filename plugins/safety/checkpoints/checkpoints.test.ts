@@ -147,6 +147,17 @@ describe("git history", () => {
     project.git("fsck", "--full");
   });
 
+  test("comes back when the objects are gone and the refs are not", async () => {
+    const project = new Project({ a: "1\n" });
+    sh(project, "git add .; git commit -qm one");
+    await run(project, [bash("true")]);
+    expect(await recover(project)).toEqual([]);
+    await run(project, [bash("rm -rf .git/objects/*")], ["-c"]);
+    expect(await recover(project)).not.toEqual([]);
+    expect(project.git("show", "HEAD:a")).toBe("1\n");
+    project.git("fsck", "--full");
+  });
+
   test("copies only what is unpushed, moves nothing, and waits for a fetch if it must", async () => {
     const project = new Project({ a: "1\n" });
     sh(

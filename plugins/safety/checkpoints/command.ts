@@ -73,7 +73,7 @@ function describeRefs(refs: readonly RecoveredRef[], cwd: string): string {
     id.slice(0, 12),
     ref,
     relative(cwd, repository),
-    needsFetch ? "not restored: fetch the remotes, then run this again" : "",
+    needsFetch ? "not restored: run git fetch --refetch --all, then run this again" : "",
   ]);
   return `${columns(rows)}To use one: git branch <name> <ref>, or git stash apply <ref>.\n`;
 }

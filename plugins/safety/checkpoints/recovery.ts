@@ -28,7 +28,8 @@ export async function recoverRefs(store: Store, git: Git, session: string): Prom
     const tips = [...new Set(kept.map(([, id]) => id))];
     const call = borrowing(history.copy, repository.commonDir, tips);
     const whole = await wholeTips(git, call, tips);
-    const hadGaps = whole.length > 0 && (await returnObjects(store, git, { ...call, input: whole }, repository.commonDir));
+    const hadGaps =
+      whole.length > 0 && (await returnObjects(store, git, { ...call, input: whole }, repository.commonDir));
     // A ref that has not moved is lost too if the objects behind it are gone.
     const lost = kept.filter(([name, id]) => present[name] !== id || !whole.includes(id));
     if (hadGaps && lost.length === 0) lost.push(...kept);

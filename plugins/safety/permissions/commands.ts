@@ -2,6 +2,7 @@ import { Host, Settings, TenonError, type Scope, type SettingsFile } from "tenon
 import { Args } from "tenon/plugin-api/cli";
 import { valueAt } from "tenon/plugin-api/kit/records";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
+import { alwaysAllowed, changeAlways } from "./always.ts";
 import { checkedRule, PermissionSettings, policyOf } from "./policy.ts";
 import { LISTS } from "./rules.ts";
 import { isProjectIgnored, listIn, saveAllowed } from "./saved.ts";
@@ -34,7 +35,7 @@ async function savedPermissions(scope: Scope): Promise<Map<SettingsFile, unknown
 export async function list(scope: Scope): Promise<void> {
   const { mode } = policyOf(scope);
   const [settings, saved] = [scope.use(Settings), await savedPermissions(scope)];
-  const rules = LISTS.flatMap((effect) => {
+  const configured = LISTS.flatMap((effect) => {
     // Lists add up in the order of their layers, and the files come first.
     const files = [...saved].flatMap(([file, values]) => listIn(valueAt(values, [effect])).map(() => file));
     const above = settings.sourceOf(`permissions.${effect}`);
@@ -42,6 +43,7 @@ export async function list(scope: Scope): Promise<void> {
       .get(PermissionSettings)
       [effect].map((rule, index) => ({ effect, rule, source: files[index] ?? above }));
   });
+  const rules = [...configured, ...alwaysAllowed(scope).map((rule) => ({ effect: "allow", rule, source: "always" }))];
   const table = columns(rules.map(({ effect, rule, source }) => [effect, rule, source])) || "There are no rules.\n";
   printReport(scope, { mode, rules }, `Mode: ${mode}\n${table}`);
 }
@@ -67,6 +69,8 @@ export async function revoke(scope: Scope): Promise<void> {
     const without = (current: unknown): string[] => listIn(current).filter((other) => other !== rule);
     files.push(await scope.use(Settings).save(file, "permissions.allow", without));
   }
+  if ((target ?? "user") === "user" && alwaysAllowed(scope).includes(rule))
+    files.push(await changeAlways(scope, [rule], []));
   if (files.length === 0) {
     throw new TenonError(`There is no saved allow rule ${JSON.stringify(rule)}.`, {
       code: "unknown_rule",

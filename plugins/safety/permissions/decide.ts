@@ -2,10 +2,10 @@ import { explain, Host, type Refusal, type Scope } from "tenon/plugin-api";
 import type { PermissionRequest } from "tenon/plugin-api/permissions";
 import { Ui } from "tenon/plugin-api/ui";
 import { Workspace } from "tenon/plugin-api/workspace";
+import { changeAlways } from "./always.ts";
 import type { Concern } from "./concern.ts";
 import { grantForSession, policyOf } from "./policy.ts";
 import { actionsOf, denialOf, finalRefusal, grantsOf, unaskedRefusal } from "./refusals.ts";
-import { isProjectIgnored, saveAllowed } from "./saved.ts";
 import { concernsOf } from "./verdict.ts";
 
 const [ONCE, SESSION, ALWAYS, REFUSE] = ["Allow once", "Allow for this session", "Always allow", "Refuse"];
@@ -52,20 +52,18 @@ async function ask(
   scope: Scope,
 ): Promise<Refusal | undefined> {
   const grants = grantsOf(concerns);
-  const canSave = grants && !isProjectIgnored(scope);
   const detail = [
     ...effects.flatMap((effect) => (effect.kind === "run" ? [effect.command, ""] : [])),
     ...actionsOf(concerns).map((action) => `It would ${action}`),
     ...new Set(concerns.flatMap(({ because }) => (because ? [`Asked because of the rule ${because}`] : []))),
     ...(grants ? [`A lasting answer allows ${grants.join(", ")}`] : []),
-    ...(grants && !canSave ? ["It cannot be saved until you trust this project with `tenon trust`."] : []),
   ].join("\n");
-  const options = [ONCE, ...(grants ? [SESSION] : []), ...(canSave ? [ALWAYS] : []), REFUSE];
+  const options = [ONCE, ...(grants ? [SESSION, ALWAYS] : []), REFUSE];
   const answer = await (await scope.load(Ui)).select({ title: `Allow ${name}?`, detail, options, signal });
   if (answer === undefined || answer === REFUSE || !options.includes(answer)) return REFUSED;
   if (grants && answer !== ONCE) grantForSession(scope, grants);
   if (grants && answer === ALWAYS) {
-    await saveAllowed(scope, "local", grants).catch((error: unknown) =>
+    await changeAlways(scope, [], grants).catch((error: unknown) =>
       scope.use(Host).warn(`Allowed for this session only, as the rule could not be saved: ${explain(error)}`, error),
     );
   }

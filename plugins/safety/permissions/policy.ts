@@ -3,6 +3,7 @@ import { nearest } from "tenon/plugin-api/kit/suggest";
 import type { PermissionMode } from "tenon/plugin-api/permissions";
 import { Tools } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
+import { alwaysAllowed } from "./always.ts";
 import type { Policy } from "./concern.ts";
 import { CLASSES, LISTS, parseRule, type Rule } from "./rules.ts";
 
@@ -36,6 +37,7 @@ export function policyOf(scope: Scope): Policy {
   if (!policy) {
     const { mode, assumeYes, ...lists } = settings.get(PermissionSettings);
     const [deny = [], ask = [], allow = []] = LISTS.map((list) => lists[list].map((text) => checkedRule(text, scope)));
+    allow.push(...alwaysAllowed(scope).map(parseRule));
     policy = { mode, assumeYes, yolo: settings.get(Yolo) === true, rules: { deny, ask, allow } };
     configured.set(settings, policy);
   }

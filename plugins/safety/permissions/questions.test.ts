@@ -42,20 +42,21 @@ test("one answer covers a registry's hosts, and always lasts into the next run",
   expect(questions).toHaveLength(1);
   await allows(net("a.test"));
 
-  expect(JSON.parse(project.read(".tenon/settings.local.json")).permissions.allow).toEqual([
-    "net(pypi)",
-    "net(a.test)",
-  ]);
+  expect(project.exists(".tenon")).toBe(false);
   const next = await asking("Refuse", { project });
   expect([await next.allows(net("pypi.org")), await next.allows(net("b.a.test"))]).toEqual([true, false]);
 });
 
-test("always is not offered where the project's settings are ignored", async () => {
-  const { allows, questions } = await asking("Refuse", { project: new Project({ ".tenon/settings.json": {} }) });
+test("always holds in one project only, is listed, and can be revoked", async () => {
+  const { allows, project } = await asking("Always allow", { project: new Project({ "../other/keep": "" }) });
   await allows(net("a.test"));
-  expect(questions).toMatchObject([
-    { options: ["Allow once", "Allow for this session", "Refuse"], detail: expect.stringContaining("tenon trust") },
-  ]);
+  const listed = async (...args) =>
+    JSON.parse((await tenon(project, [...args, "permissions", "list", "--json"])).stdout).rules;
+
+  expect(await listed()).toEqual([{ effect: "allow", rule: "net(a.test)", source: "always" }]);
+  expect(await listed("--cwd", "../other")).toEqual([]);
+  await tenon(project, ["permissions", "revoke", "net(a.test)"]);
+  expect(await listed()).toEqual([]);
 });
 
 test("a saved command is allowed as it was, and no wider", async () => {

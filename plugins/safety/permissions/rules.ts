@@ -54,7 +54,8 @@ export function parseRule(text: string): Rule {
   if (pattern === "") throw fail("has an empty pattern");
   if (/^[^(]*\)\s*,?\s*[\w-]+\(/.test(pattern)) throw fail("holds several rules; give each on its own");
   if (name === "merge") throw fail("takes no pattern");
-  if (name === "bash" && /^[\w./ -]+:\*$/.test(pattern)) throw fail("needs a space in place of the colon, or no colon before the *");
+  if (name === "bash" && /^[\w./ -]+:\*$/.test(pattern))
+    throw fail("needs a space in place of the colon, or no colon before the *");
   if (name !== "net") return ruleOf(text, name, [pattern]);
   const host = pattern.toLowerCase().replace(/\.$/, "");
   if (!HOST.test(host)) throw fail("must name a host, without a scheme, port or path");

@@ -6,16 +6,13 @@ import { Args } from "tenon/plugin-api/cli";
 import { ancestors, isInside, projectRoot } from "tenon/plugin-api/kit/paths";
 import { realOrPlanned } from "./places.ts";
 
-/** Runs that found the project without settings and have since saved some, which are trusted as tenon's own. */
-const startedSettings = new WeakSet<Host>();
-
 export const listIn = (value: unknown): string[] =>
   Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
 
 /** Whether the project's settings are ignored, so that a rule saved there would do nothing. */
 export function isProjectIgnored(scope: Scope): boolean {
   const host = scope.use(Host);
-  if (host.projectDir || startedSettings.has(host)) return false;
+  if (host.projectDir) return false;
   const root = projectRoot(host.cwd);
   const candidates = ancestors(host.cwd)
     .filter((path) => isInside(root, path))
@@ -33,8 +30,7 @@ export async function saveAllowed(scope: Scope, target: SettingsFile, rules: rea
   const file = await scope
     .use(Settings)
     .save(target, "permissions.allow", (current) => [...new Set([...listIn(current), ...rules])]);
-  if (target === "user") return file;
-  if (!host.projectDir) startedSettings.add(host);
-  else if (scope.use(Args).has("approve")) host.warn(`${file} applies only with -a, unless you run \`tenon trust\`.`);
+  if (target !== "user" && host.projectDir && scope.use(Args).has("approve"))
+    host.warn(`${file} applies only with -a, unless you run \`tenon trust\`.`);
   return file;
 }

@@ -8,11 +8,13 @@ export function explainFailure(output: string, { hidden }: Policy): string[] {
   const isDenied = /permission denied|EACCES|not permitted|EPERM/i.test(output);
   const mayBeHidden = isDenied || /no such file|ENOENT/i.test(output);
   const masked = mayBeHidden
-    ? hidden.toSorted((a, b) => basename(b).length - basename(a).length).find(
-        (path) =>
-          output.includes(basename(path).startsWith(".") ? basename(path) : path) ||
-          (isDenied && output.includes(`${basename(path)}:`)),
-      )
+    ? hidden
+        .toSorted((a, b) => basename(b).length - basename(a).length)
+        .find(
+          (path) =>
+            output.includes(basename(path).startsWith(".") ? basename(path) : path) ||
+            (isDenied && output.includes(`${basename(path)}:`)),
+        )
     : undefined;
   if (masked) return [`The sandbox hides ${masked}, which may hold secrets. ${ASK} that in access.paths.`];
   if (/read-only file system|EROFS|resource busy|EBUSY|could not (?:write|lock) config/i.test(output)) {
