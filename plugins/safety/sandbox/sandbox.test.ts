@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, readdirSync, readlinkSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdtempSync, readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { Processes } from "tenon/plugin-api/processes";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -152,6 +152,27 @@ describe.each(isRoot ? ["root", "an ordinary user"] : ["an ordinary user"])("as 
     expect(log).toBe("second\nfirst");
     expect(planted.match(/Read-only file system/g)).toHaveLength(3);
     expect([project.read(".git/config"), project.exists(".git/hooks/pre-commit")]).toEqual([config, false]);
+  });
+
+  test("a linked worktree does not see the main checkout's secrets", async () => {
+    const project = committed();
+    // Nothing under /tmp is visible anyway.
+    const main = mkdtempSync("/var/tmp/tenon-test-");
+    onTestFinished(() => rmSync(main, { recursive: true }));
+    project.git("clone", "-q", ".", main);
+    project.git("-C", main, "worktree", "add", "-q", project.path("../linked"));
+    project.write({ [`${main}/.env`]: "KEY=of-the-main-checkout" });
+    if (drops) execFileSync("chown", ["-hR", "65534:65534", main]);
+
+    const [text] = await results(project, [`cd ${main}; cat a .e*; true`], { cwd: "../linked" });
+
+    expect(text).toMatch(/^a.*Permission denied/s);
+    expect(text).not.toContain("of-the-main-checkout");
+  });
+
+  test("a blocked write is explained even if a pipe hides its status", async () => {
+    const [text] = await results(committed(), ["git config core.pager x 2>&1 | cat"]);
+    expect(text).toContain("The sandbox allows writes only in the workspace");
   });
 
   test("nothing that git or tenon obeys can be planted", async () => {

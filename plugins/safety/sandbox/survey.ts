@@ -20,7 +20,7 @@ function matcher(globs: readonly string[]): (path: string) => boolean {
   return (path) => any.test(path);
 }
 
-/** Finds the guarded paths and the repositories: everywhere in the workspace, and near the top of the home directory. */
+/** Finds the guarded paths and the repositories: everywhere in the workspace, and near the top of the `nearby` directories. */
 export class Survey {
   readonly isSecret: (path: string) => boolean;
   /** Whether a rule of the user's own hides a path. */
@@ -31,7 +31,7 @@ export class Survey {
   /** What the globs name outright, wherever it is. */
   readonly #named: string[];
 
-  constructor(guarded: GuardedPaths, roots: readonly string[], home: string, skipped: readonly string[]) {
+  constructor(guarded: GuardedPaths, roots: readonly string[], nearby: readonly string[], skipped: readonly string[]) {
     const [isRead, isExcepted] = [matcher(guarded.read), matcher([...guarded.except, CERTIFICATES])];
     this.isRuled = matcher(guarded.ruled);
     this.isSecret = (path) => isRead(path) && (!isExcepted(path) || this.isRuled(path));
@@ -41,7 +41,7 @@ export class Survey {
       .map((glob) => picomatch.scan(glob, { unescape: true }).base)
       .filter((base) => base.length > 1);
     this.#named = bases.filter((base) => this.isSecret(base) || this.isSecret(`${base}/\u0001`));
-    const others = new Set([home, ...bases.filter((base) => !this.#named.includes(base)).map(real)]);
+    const others = new Set([...nearby, ...bases.filter((base) => !this.#named.includes(base)).map(real)]);
     this.#indexes = [
       ...roots.map((root) => new TreeIndex(root, this.#inWorkspace(skipped))),
       ...[...others]

@@ -162,7 +162,8 @@ export class Warden {
     if (this.#survey && this.#surveyed === key) return this.#survey;
     this.close();
     this.#surveyed = key;
-    return (this.#survey = new Survey(guarded, this.#roots, this.#home, this.#private));
+    const mainCheckouts = this.#writable.filter((path) => basename(path) === ".git").map(dirname);
+    return (this.#survey = new Survey(guarded, this.#roots, [this.#home, ...mainCheckouts], this.#private));
   }
 
   #gitDirs(survey: Survey, granted: readonly string[]): Set<string> {
