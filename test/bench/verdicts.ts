@@ -64,6 +64,10 @@ const model = ["--base-url", "http://model.invalid/v1", "--model", "unused"];
 for (const [title, args] of [
   ["default", []],
   ["ask mode, with rules", ["--permission-mode", "ask", ...RULES]],
+  [
+    "ask mode, with rules, without checkpoints",
+    ["--set", "checkpoints.enabled=false", "--permission-mode", "ask", ...RULES],
+  ],
   ["--yolo", ["--yolo"]],
 ] as const) {
   console.log(`\n${title}`);
