@@ -158,6 +158,21 @@ describe("git history", () => {
     project.git("fsck", "--full");
   });
 
+  test("an unpushed commit comes back after its pushed parent is fetched again", async () => {
+    const project = new Project({ a: "1\n" });
+    sh(
+      project,
+      `git checkout -qb main; git add .; git commit -qm one; git init -q --bare ../remote
+      git remote add origin ../remote; git push -q origin main; echo 2 > a; git commit -qam two`,
+    );
+    await run(project, [bash("rm -rf .git/objects/*")]);
+    expect((await undo(project, "--git")).stdout).toContain("git fetch --refetch --all");
+    // It brings the objects, though it may complain of the branch that is still broken.
+    sh(project, "git fetch --refetch --all || true");
+    await recover(project);
+    expect(project.git("log", "--format=%s")).toBe("two\none\n");
+  });
+
   test("copies only what is unpushed, moves nothing, and waits for a fetch if it must", async () => {
     const project = new Project({ a: "1\n" });
     sh(

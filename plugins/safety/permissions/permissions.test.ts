@@ -256,13 +256,19 @@ test("a project adds to the deny rules and cannot empty them, and its allow rule
   expect([await refused([], "b"), await refused(["-a"], "b"), await refused(["-a"], "a")]).toEqual([true, false, true]);
 });
 
-test.each(["bash(git *", "bash()", "bsh(rm *)", "bash(rm:*)", "net(https://a.test)", "read(a),read(b)", "merge(x)"])(
-  "the rule %s is exit 2, before any request",
-  async (rule) => {
-    const run = await runScripted(new Project(), [reply("ok")], ["--yolo", "--deny", rule, "-p", "go"]);
-    expect(run).toMatchObject({ code: 2, requests: [], stderr: expect.stringContaining(rule) });
-  },
-);
+test.each([
+  "bash(git *",
+  "bash()",
+  "bsh(rm *)",
+  "bash(rm:*)",
+  "bash(git push:*)",
+  "net(https://a.test)",
+  "read(a),read(b)",
+  "merge(x)",
+])("the rule %s is exit 2, before any request", async (rule) => {
+  const run = await runScripted(new Project(), [reply("ok")], ["--yolo", "--deny", rule, "-p", "go"]);
+  expect(run).toMatchObject({ code: 2, requests: [], stderr: expect.stringContaining(rule) });
+});
 
 test("in dont-ask a refusal is shown and the run succeeds; only such a mode is in the prompt", async () => {
   const script = [callTool("write", { path: "../x", content: "" }), reply("ok")];
