@@ -12,18 +12,10 @@ export class Refused extends Error {}
 /** This machine's own services, and those that clouds offer to it alone. */
 function nearAddresses(): BlockList {
   const list = new BlockList();
-  for (const [network, bits] of [
-    ["0.0.0.0", 8],
-    ["127.0.0.0", 8],
-    ["169.254.0.0", 16],
-  ] as const)
-    list.addSubnet(network, bits, "ipv4");
-  for (const [network, bits] of [
-    ["::", 127],
-    ["fe80::", 10],
-    ["fd00:ec2::", 32],
-  ] as const)
-    list.addSubnet(network, bits, "ipv6");
+  for (const range of ["0.0.0.0/8", "127.0.0.0/8", "169.254.0.0/16", "::/127", "fe80::/10", "fd00:ec2::/32"]) {
+    const [network = "", bits] = range.split("/");
+    list.addSubnet(network, Number(bits), network.includes(":") ? "ipv6" : "ipv4");
+  }
   return list;
 }
 
