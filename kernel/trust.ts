@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "n
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
-import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
+import { isLocked, updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { ancestors, isInside, projectRoot, resolveTyped } from "tenon/plugin-api/kit/paths";
 import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
 import { pluginEntries, readProjectSettings } from "./settings/files.ts";
@@ -12,6 +12,9 @@ export type TrustState = "empty" | "trusted" | "untrusted" | "changed";
 
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.\.?(?:\/[^"'`\n]*)?)["'`]/g;
 const EXTENSIONS = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json"];
+
+/** What comes and goes beside a settings file while it is saved. Nothing is loaded from these. */
+const SAVING = /\/(\.tenon-\w+\.tmp|[^/]+\.(jsonc?|ya?ml)\.lock)$/;
 
 const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
 
@@ -32,19 +35,24 @@ export class ProjectTrust {
   }
 
   async state(): Promise<TrustState> {
-    const hasFiles = existsSync(this.directory) && statSync(this.directory).isDirectory();
-    if (this.#isHome || !hasFiles || readdirSync(this.directory).length === 0) return "empty";
-    const records = existsSync(this.#store) ? parseJsonc(readFileSync(this.#store, "utf8"), this.#store) : {};
-    const accepted = valueAt(records, [this.directory]);
-    if (accepted === undefined) return "untrusted";
-    return accepted === (await this.#fingerprint()) ? "trusted" : "changed";
+    const records = this.#records();
+    let state = await this.#judge(records);
+    if (state === "trusted" || state === "empty") return state;
+    // Another tenon may have been between changing the directory and recording that it did.
+    if (isLocked(this.#store) || this.#records() !== records) {
+      await updateLockedFile(this.#store, async (text) => {
+        state = await this.#judge(text);
+        return text;
+      });
+    }
+    return state;
   }
 
   /** The files that trust covers: the directory, listed local plugins, and what they import by path. */
   async files(): Promise<string[]> {
     const found = new Set<string>();
     const listed = (await readProjectSettings(this.directory)).flatMap(pluginEntries);
-    for (const path of [this.directory, ...listed.map(({ spec, base }) => resolveTyped(spec, base))]) {
+    for (const path of [...this.#contents(), ...listed.map(({ spec, base }) => resolveTyped(spec, base))]) {
       collect(path, found);
     }
     return [...found].filter((path) => statSync(path).isFile()).toSorted();
@@ -61,10 +69,26 @@ export class ProjectTrust {
   /** Runs one of tenon's own changes to the directory, which must neither end trust nor extend it to others' files. */
   preserve(change: () => Promise<void>): Promise<void> {
     return this.#record(async (accepted) => {
-      const before = await this.state();
+      const before = await this.#judge(this.#records());
       await change();
       return before === "trusted" || (before === "empty" && !this.#isHome) ? this.#fingerprint() : accepted;
     });
+  }
+
+  #records(): string {
+    return existsSync(this.#store) ? readFileSync(this.#store, "utf8") : "";
+  }
+
+  #contents(): string[] {
+    if (!existsSync(join(this.directory, "/"))) return [];
+    return contentsOf(realpathSync(this.directory)).filter((path) => !SAVING.test(path));
+  }
+
+  async #judge(records: string): Promise<TrustState> {
+    if (this.#isHome || this.#contents().length === 0) return "empty";
+    const accepted = valueAt(records === "" ? {} : parseJsonc(records, this.#store), [this.directory]);
+    if (accepted === undefined) return "untrusted";
+    return accepted === (await this.#fingerprint()) ? "trusted" : "changed";
   }
 
   async #fingerprint(): Promise<string> {
@@ -86,6 +110,11 @@ export class ProjectTrust {
   }
 }
 
+function contentsOf(directory: string): string[] {
+  const names = readdirSync(directory).filter((name) => name !== "node_modules" && name !== ".git");
+  return names.map((name) => join(directory, name));
+}
+
 function collect(path: string, found: Set<string>): void {
   if (!existsSync(path)) return;
   const real = realpathSync(path);
@@ -93,8 +122,7 @@ function collect(path: string, found: Set<string>): void {
   found.add(real);
   const stats = statSync(real);
   if (stats.isDirectory()) {
-    const names = readdirSync(real).filter((name) => name !== "node_modules" && name !== ".git");
-    for (const name of names) collect(join(real, name), found);
+    for (const inner of contentsOf(real)) collect(inner, found);
   } else if (stats.isFile()) {
     for (const reference of referencesOf(real)) collect(reference, found);
   }

@@ -102,7 +102,8 @@ test.each([
 ])("processes that save %s at once keep each other's changes", async (file, flags) => {
   const project = new Project();
   const ids = ["bash", "edit", "find", "grep", "ls"];
-  await Promise.all(ids.map((id) => tenon(project, ["plugin", "disable", id, ...flags])));
+  const runs = await Promise.all(ids.map((id) => tenon(project, ["plugin", "disable", id, ...flags])));
+  expect(runs.map(({ stderr }) => stderr).join("")).toBe("");
   expect(JSON.parse(project.read(file)).plugins.toSorted()).toEqual(ids.map((id) => `-builtin:${id}`));
   expect((await tenon(project, ["plugin", "info", "ls"])).stdout).toMatch(/state +off/);
 });

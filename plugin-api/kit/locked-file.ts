@@ -20,6 +20,9 @@ export async function updateLockedFile(file: string, change: (text: string) => A
   }
 }
 
+/** Whether an update is under way, or was when its process died. */
+export const isLocked = (file: string): boolean => existsSync(`${existsSync(file) ? realpathSync(file) : file}.lock`);
+
 /** Checked first, since the lock would take a read-only directory for a busy one and keep trying. */
 function writablePath(file: string): string {
   try {
