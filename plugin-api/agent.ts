@@ -30,11 +30,17 @@ export interface Job {
 /** The handle that every frontend drives. A session's scope provides it as a service. */
 export interface Session {
   readonly scope: Scope;
-  readonly log: Omit<SessionLog, "append" | "close">;
+  readonly log: Omit<SessionLog, "append" | "moveTo" | "close">;
   /** Set it to change model or thinking level. The next request uses it, even in the middle of a run. */
   model: Model;
   /** The labels of the background jobs that are running. */
   readonly jobs: readonly string[];
+  /** Whether a run, or `exclusive` work, is under way. */
+  readonly busy: boolean;
+  /** What the next request would hold. */
+  readonly conversation: Conversation;
+  /** Its size: the provider's last count, and an estimate of what came since. */
+  readonly contextTokens: number;
 
   /** Resolves when the model and all queued work have stopped. Rejects if a run is under way. */
   prompt(input: Input): Promise<RunResult>;
@@ -48,6 +54,12 @@ export interface Session {
   watch(job: Job): void;
   /** Resolves, with the last run's result, when no run or background job is left. */
   settled(): Promise<RunResult>;
+  /** Takes back what the user queued. */
+  dequeue(): { readonly steering: string[]; readonly followUp: string[] };
+  /** Runs work that a run must not overlap. Rejects if busy; `abort` stops it; prompts queue behind it. */
+  exclusive<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
+  /** Continues from another entry of the tree, or from nothing. Throws during a run. */
+  moveTo(entryId: string | null): void;
   /** Stops the run and empties the queues. Resolves when everything is recorded. */
   abort(): Promise<void>;
 
@@ -89,6 +101,9 @@ export const SessionEvents = defineNotice<SessionEvent>("session.event");
 
 /** Rewrites what the user sent before it is recorded. Empty content drops it. */
 export const UserInput = defineTransform<readonly InputBlock[]>("input");
+
+/** The last chance to add to the log before a request is put together. A refusal ends the run as failed. */
+export const RequestPending = defineGuard<{ readonly signal: AbortSignal }>("request.pending");
 
 /** Asked before every request to the model. A refusal ends the run as failed. */
 export const RequestGuard = defineGuard<Conversation>("request.guard");

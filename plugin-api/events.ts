@@ -1,4 +1,5 @@
 // A session's event stream. `--mode json` prints these as they are.
+import type { CompactionReason, CompactionResult } from "./compaction.ts";
 import type {
   AssistantMessage,
   InputBlock,
@@ -86,4 +87,16 @@ export type SessionEvent =
       readonly resumesAt?: number;
     }
   | { readonly type: "provider_recovered"; readonly since: number; readonly model: string }
+  | { readonly type: "compaction_start"; readonly reason: CompactionReason }
+  | {
+      readonly type: "compaction_end";
+      readonly reason: CompactionReason;
+      readonly result?: CompactionResult;
+      readonly aborted: boolean;
+      readonly willRetry: boolean;
+      readonly errorMessage?: string;
+    }
+  | { readonly type: "session_info_changed"; readonly name: string | undefined }
+  /** The conversation is another one now: draw it again from the log. */
+  | { readonly type: "head_moved"; readonly headId: string | null }
   | { readonly type: "entry_appended"; readonly entry: Entry };

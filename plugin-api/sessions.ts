@@ -1,6 +1,22 @@
-import type { Message } from "./messages.ts";
+import type { InputBlock, Message, Usage } from "./messages.ts";
 import type { ThinkingLevel } from "./models.ts";
+import type { Scope } from "./scope.ts";
 import { defineService } from "./tokens.ts";
+
+/** From here on, the model sees `summary` in place of all that came before `firstKeptEntryId`. */
+export interface Compaction {
+  readonly type: "compaction";
+  readonly summary: string;
+  /** `null` keeps nothing. */
+  readonly firstKeptEntryId: string | null;
+  /** Earlier entries that stay in force: see `carriedOver`. */
+  readonly carried: readonly string[];
+  /** The kept tool results are cut to this many characters each. */
+  readonly trimTo?: number;
+  readonly tokensBefore: number;
+  readonly usage?: Usage;
+  readonly details?: Readonly<Record<string, unknown>>;
+}
 
 export type EntryBody =
   | { readonly type: "message"; readonly message: Message }
@@ -9,8 +25,15 @@ export type EntryBody =
   | { readonly type: "thinking_level_change"; readonly thinkingLevel: ThinkingLevel }
   /** Written just before a tool runs. A call without one never started. */
   | { readonly type: "tool_start"; readonly toolCallId: string; readonly toolName: string }
-  /** A plugin's own record. The model never sees it. */
-  | { readonly type: "custom"; readonly customType: string; readonly data: unknown };
+  | Compaction
+  /** What happened on the branch that ended at `fromId`. The model sees it. */
+  | { readonly type: "branch_summary"; readonly fromId: string; readonly summary: string; readonly usage?: Usage }
+  /** The model sees this content in place of an earlier message's or, with `null`, nothing. */
+  | { readonly type: "context_edit"; readonly targetId: string; readonly replacement: readonly InputBlock[] | null }
+  /** Names an entry of any branch. The latest wins, and one without a label removes it. */
+  | { readonly type: "label"; readonly targetId: string; readonly label?: string }
+  /** A plugin's own record, which the model never sees. Of a `lasting` type, the latest outlives compaction. */
+  | { readonly type: "custom"; readonly customType: string; readonly data: unknown; readonly lasting?: boolean };
 
 export type Entry = EntryBody & {
   /** Unique across all sessions. */
@@ -24,12 +47,18 @@ export type Entry = EntryBody & {
 export interface SessionLog {
   readonly id: string;
   readonly createdAt: number;
-  /** The path from the root to the head. It grows with each append. */
+  /** Setting it stores no session that has no entries. */
+  name: string | undefined;
+  /** The path from the root to the head, without what its last compaction dropped. */
   readonly entries: readonly Entry[];
   /** A private directory for this session's command output. It may not exist yet. */
   readonly outputDir: string;
   /** The entry survives a crash once this returns. Throws if the lease was lost or the disk is full. */
   append(body: EntryBody): Entry;
+  /** Every entry of every branch, parents first. It costs as much as the log is long. */
+  tree(): Entry[];
+  /** Makes an entry the head or, with `null`, starts another root. Nothing is removed. */
+  moveTo(entryId: string | null): void;
   /** Gives up the lease. */
   close(): void;
 }
@@ -37,12 +66,16 @@ export interface SessionLog {
 export type SessionTarget =
   /** `requested` is whatever the command line asks for; `latest` is new if the project has none. */
   | { readonly kind: "new" | "memory" | "latest" | "requested" }
+  /** A new session that another one started. It is never the `latest`. */
+  | { readonly kind: "thread"; readonly parentId: string; readonly role: string }
+  /** A new session that starts as a copy of another's path, down to its head or to `entryId`. */
+  | { readonly kind: "fork"; readonly id: string; readonly entryId?: string | null }
   /** `existing` takes an id or the start of one; `named` creates the session if it is absent. */
   | { readonly kind: "existing" | "named"; readonly id: string };
 
 export interface Sessions {
-  /** Rejects if another writer holds the session. Nothing is stored until the first append. */
-  open(target: SessionTarget, place: { readonly root: string; readonly cwd: string }): Promise<SessionLog>;
+  /** `scope` gives the `Workspace`, and the `Ui` if any. Rejects if another writer holds the session. Nothing is stored until the first append. */
+  open(target: SessionTarget, scope: Scope): Promise<SessionLog>;
 }
 
 export const Sessions = defineService<Sessions>("sessions");

@@ -1,4 +1,5 @@
 import { Tools } from "tenon/plugin-api/tools";
+import { NO_USAGE } from "tenon/plugin-api/kit/usage";
 import { expect, test } from "vitest";
 import { bootFixture } from "../fixtures/boot.ts";
 import { runScripted } from "../fixtures/cli.ts";
@@ -91,6 +92,7 @@ test("another model gets no foreign thinking and gets ids in its own format, and
     { role: "user", content: [{ type: "text", text: "go" }] },
     {
       role: "assistant",
+      usage: NO_USAGE,
       api: "other",
       provider: "other",
       model: "other",

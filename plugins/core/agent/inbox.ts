@@ -59,8 +59,14 @@ export class Inbox {
   clear(): void {
     this.#wake = false;
     this.#queues.prompt.length = 0;
-    const dropped = [...this.#queues.steering.splice(0), ...this.#queues.followUp.splice(0)];
-    if (dropped.length > 0) this.#announce();
+    this.dequeue();
+  }
+
+  dequeue(): { steering: string[]; followUp: string[] } {
+    const steering = this.#queues.steering.splice(0).map(textOf);
+    const followUp = this.#queues.followUp.splice(0).map(textOf);
+    if (steering.length + followUp.length > 0) this.#announce();
+    return { steering, followUp };
   }
 
   #announce(): void {

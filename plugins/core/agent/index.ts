@@ -41,7 +41,7 @@ async function openSession(outer: ChildScope, options: SessionOptions): Promise<
   scope.provide(Workspace, workspace);
   await options.setUp?.(scope);
 
-  const log = await scope.use(Sessions).open(options.target ?? { kind: "new" }, workspace);
+  const log = await scope.use(Sessions).open(options.target ?? { kind: "new" }, scope);
   scope.onDispose(() => log.close());
   const model = await scope.use(Models).select(scope, { choice: options.model, previous: loggedModel(log.entries) });
 

@@ -1,7 +1,8 @@
-import { messageOf, TenonError } from "tenon/plugin-api";
+import { messageOf, TenonError, type Refusal } from "tenon/plugin-api";
 import {
   RequestFailed,
   RequestGuard,
+  RequestPending,
   RequestTransform,
   UserInput,
   type RunResult,
@@ -33,6 +34,11 @@ export interface RunContext {
   readonly transcript: Transcript;
   readonly inbox: Inbox;
   readonly signal: AbortSignal;
+}
+
+function stopIfRefused(refusal: (Refusal & { plugin: string }) | undefined): void {
+  if (!refusal) return;
+  throw new TenonError(`Stopped by ${refusal.plugin}: ${refusal.reason}`, { code: "stopped", remedy: refusal.remedy });
 }
 
 /** The loop: ask the model and run its calls, until it stops and nothing is waiting. */
@@ -108,13 +114,9 @@ export class Run {
   async #ask(): Promise<Completion> {
     const { session, transcript, signal } = this.#context;
     const { scope, model, log } = session;
+    stopIfRefused(await scope.guard(RequestPending, { signal }));
     const conversation = await scope.transform(RequestTransform, transcript.conversation);
-    const refusal = await scope.guard(RequestGuard, conversation);
-    if (refusal)
-      throw new TenonError(`Stopped by ${refusal.plugin}: ${refusal.reason}`, {
-        code: "stopped",
-        remedy: refusal.remedy,
-      });
+    stopIfRefused(await scope.guard(RequestGuard, conversation));
 
     // Some servers number their calls from zero in every reply, or give them no id.
     const claimCallId = (proposed: string): string => {

@@ -3,12 +3,16 @@ import { Host, messageOf, Settings, TenonError, type Scope, type Undo } from "te
 import { SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
 import { redacted } from "tenon/plugin-api/kit/redacted";
-import type { Model } from "tenon/plugin-api/models";
+import type { Conversation, Model } from "tenon/plugin-api/models";
 import type { Entry, EntryBody, SessionLog } from "tenon/plugin-api/sessions";
+import { changesPast, loadContext, messageIn } from "./context.ts";
 import { Inbox, type Queue } from "./inbox.ts";
 import { lostJobs, trackJob } from "./jobs.ts";
 import { Run } from "./run.ts";
 import { Transcript } from "./transcript.ts";
+
+const busy = (remedy = "Wait for it, or interrupt it."): TenonError =>
+  new TenonError("This session is already running.", { code: "session_busy", remedy });
 
 export class AgentSession implements Session {
   readonly scope: Scope;
@@ -20,6 +24,8 @@ export class AgentSession implements Session {
   readonly #listeners = new Set<(event: SessionEvent) => void>();
   readonly #jobs = new Map<Job, Promise<void>>();
   #current: { readonly controller: AbortController; readonly result: Promise<RunResult> } | undefined;
+  /** Whether `#current` is exclusive work, which may move the head. */
+  #isExclusive = false;
   #last: RunResult = { status: "done", reply: undefined };
   #closed = false;
 
@@ -29,7 +35,7 @@ export class AgentSession implements Session {
     this.log = log;
     this.model = model;
     this.#inbox = new Inbox(scope.use(Settings), (event) => this.emit(redacted(scope, event)));
-    for (const entry of log.entries) if (entry.type === "message") this.#transcript.add(entry.message);
+    loadContext(this.#transcript, log.entries);
     for (const notice of lostJobs(log.entries)) this.tell(notice);
   }
 
@@ -37,13 +43,20 @@ export class AgentSession implements Session {
     return [...this.#jobs.keys()].map(({ label }) => label);
   }
 
+  get busy(): boolean {
+    return this.#current !== undefined;
+  }
+
+  get conversation(): Conversation {
+    return this.#transcript.conversation;
+  }
+
+  get contextTokens(): number {
+    return this.#transcript.tokens;
+  }
+
   async prompt(input: Input): Promise<RunResult> {
-    if (this.#current) {
-      throw new TenonError("This session is already running.", {
-        code: "session_busy",
-        remedy: "Use steer or followUp.",
-      });
-    }
+    if (this.#current) throw busy("Use steer or followUp.");
     return this.#submit("prompt", input);
   }
 
@@ -75,6 +88,31 @@ export class AgentSession implements Session {
     return this.#last;
   }
 
+  dequeue(): ReturnType<Session["dequeue"]> {
+    return this.#inbox.dequeue();
+  }
+
+  async exclusive<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (this.#current) throw busy();
+    const controller = new AbortController();
+    const outcome = Promise.resolve().then(() => work(controller.signal));
+    const release = (): RunResult | Promise<RunResult> => {
+      this.#current = undefined;
+      this.#isExclusive = false;
+      return this.#inbox.hasWork && !this.#closed ? this.#run() : this.#last;
+    };
+    this.#current = { controller, result: outcome.then(release, release) };
+    this.#isExclusive = true;
+    return outcome;
+  }
+
+  moveTo(entryId: string | null): void {
+    if (this.#current && !this.#isExclusive) throw busy();
+    this.log.moveTo(entryId);
+    loadContext(this.#transcript, this.log.entries);
+    this.emit({ type: "head_moved", headId: entryId });
+  }
+
   async abort(): Promise<void> {
     this.#inbox.clear();
     this.#current?.controller.abort();
@@ -99,9 +137,11 @@ export class AgentSession implements Session {
 
   append(body: EntryBody): Entry {
     const entry = this.log.append(body);
-    if (body.type === "message") this.#transcript.add(body.message);
+    const message = messageIn(entry);
+    if (changesPast(entry)) loadContext(this.#transcript, this.log.entries);
+    else if (message) this.#transcript.add(message);
     // Messages and tool calls have events of their own.
-    else if (body.type !== "tool_start") this.emit({ type: "entry_appended", entry });
+    if (body.type !== "message" && body.type !== "tool_start") this.emit({ type: "entry_appended", entry });
     return entry;
   }
 

@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { NO_USAGE } from "tenon/plugin-api/kit/usage";
 import { expect, test } from "vitest";
 import { systemChange } from "./system-change.ts";
 import { callsOf, Transcript } from "./transcript.ts";
@@ -28,7 +29,7 @@ const logs = steps.map((all) => {
   const block = (type) => (type === "toolCall" ? { type, id: `c${calls++}` } : { type, [type]: "said" });
   return all.map((step) => {
     if (step.role === "toolResult") return { ...step, toolCallId: `c${calls - step.back}`, content: [text("result")] };
-    return step.role === "assistant" ? { ...step, content: step.kinds.map(block) } : step;
+    return step.role === "assistant" ? { ...step, usage: NO_USAGE, content: step.kinds.map(block) } : step;
   });
 });
 

@@ -8,9 +8,10 @@ import type {
   ToolResultMessage,
   UserMessage,
 } from "tenon/plugin-api/messages";
+import { messageTokens, textTokens } from "tenon/plugin-api/kit/token-estimate";
 import type { Conversation } from "tenon/plugin-api/models";
 
-const asUser = (text: string, timestamp: number): UserMessage => ({
+export const asUser = (text: string, timestamp: number): UserMessage => ({
   role: "user",
   content: [{ type: "text", text }],
   timestamp,
@@ -50,6 +51,8 @@ export class Transcript {
   readonly #open = new Map<string, { call: ToolCall; result?: ToolResultMessage }>();
   /** Nothing may come between a call and its result, so these wait. */
   readonly #held: Message[] = [];
+  /** The size of the prompt, the tools and the first so many messages. */
+  #counted: { tokens: number; messages: number } | undefined;
 
   get conversation(): Conversation {
     return {
@@ -62,6 +65,34 @@ export class Transcript {
 
   get unanswered(): ToolCall[] {
     return [...this.#open.values()].filter(({ result }) => !result).map(({ call }) => call);
+  }
+
+  get tokens(): number {
+    this.#counted ??= { tokens: textTokens(this.#system + JSON.stringify(this.#tools)), messages: 0 };
+    for (const message of this.#messages.slice(this.#counted.messages)) this.#counted.tokens += messageTokens(message);
+    this.#counted.messages = this.#messages.length;
+    return this.#counted.tokens;
+  }
+
+  /** Starts again. The ids of calls stay taken. */
+  clear(): void {
+    this.sections.clear();
+    this.#open.clear();
+    this.#held.length = 0;
+    this.#system = "";
+    this.#tools = [];
+    this.#messages = [];
+    this.breakPrefix();
+  }
+
+  /** Marks the messages so far as written under another beginning, so their counts and signatures do not hold. */
+  breakPrefix(): void {
+    // The rebuilt prompt is the latest word, and an older note would seem to overrule it.
+    if (this.#notes.size > 0) this.#messages = this.#messages.filter((message) => !this.#notes.has(message));
+    this.#notes.clear();
+    this.#prefixChangedAt = this.#messages.length;
+    this.#system = [...this.sections.values()].join("\n\n");
+    this.#counted = undefined;
   }
 
   add(message: Message): void {
@@ -84,6 +115,8 @@ export class Transcript {
     if (!reply.content.some((block) => block.type === "toolCall" || (block.type === "text" && block.text.trim())))
       return;
     this.#messages.push(reply);
+    const { totalTokens, output } = reply.usage;
+    if (totalTokens > output) this.#counted = { tokens: totalTokens, messages: this.#messages.length };
     for (const call of callsOf(reply)) {
       this.#open.set(call.id, { call });
       this.callIds.add(call.id);
@@ -113,12 +146,8 @@ export class Transcript {
       this.#messages.push(note);
       return;
     }
-    // The rebuilt prompt is the latest word, and an older note would seem to overrule it.
-    if (this.#notes.size > 0) this.#messages = this.#messages.filter((message) => !this.#notes.has(message));
-    this.#notes.clear();
-    this.#prefixChangedAt = this.#messages.length;
     const gone = new Set([...toolsRemoved, ...toolsAdded.map(({ name }) => name)]);
     this.#tools = [...this.#tools.filter(({ name }) => !gone.has(name)), ...toolsAdded];
-    this.#system = [...this.sections.values()].join("\n\n");
+    this.breakPrefix();
   }
 }

@@ -4,6 +4,7 @@ import { Args } from "tenon/plugin-api/cli";
 import { randomHex } from "tenon/plugin-api/kit/ids";
 import { Sessions, type SessionTarget } from "tenon/plugin-api/sessions";
 import { Storage } from "tenon/plugin-api/storage";
+import { Workspace } from "tenon/plugin-api/workspace";
 import { prune } from "./directory.ts";
 import { memoryLog, storedLog } from "./logs.ts";
 import { MIGRATIONS } from "./migrations.ts";
@@ -32,7 +33,8 @@ export default definePlugin((ctx) => {
   }
 
   ctx.provide(Sessions, {
-    async open(given, { root, cwd }) {
+    async open(given, scope) {
+      const { root, cwd } = scope.use(Workspace);
       const target = given.kind === "requested" ? requestedTarget(args) : given;
       const id = target.kind === "named" ? checkId(target.id) : randomHex(16);
       if (target.kind === "memory" || args.has("no-session")) return memoryLog(id);

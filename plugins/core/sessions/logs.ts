@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { messageOf, TenonError } from "tenon/plugin-api";
 import { randomHex } from "tenon/plugin-api/kit/ids";
+import { liveEntries, pathTo } from "tenon/plugin-api/kit/live-entries";
 import type { Entry, EntryBody, SessionLog } from "tenon/plugin-api/sessions";
 import type { Storage } from "tenon/plugin-api/storage";
 import { LOCKS, OUTPUT, removeIfEmpty } from "./directory.ts";
@@ -16,18 +17,26 @@ function entryAfter(entries: readonly Entry[], body: EntryBody): Entry {
 }
 
 export function memoryLog(id: string): SessionLog {
-  const entries: Entry[] = [];
+  const tree: Entry[] = [];
+  let entries: Entry[] = [];
   const outputDir = join(tmpdir(), `tenon-output-${randomHex(24)}`);
   return {
     id,
     createdAt: Date.now(),
-    entries,
+    name: undefined,
+    get entries() {
+      return entries;
+    },
     outputDir,
     append(body) {
       const entry = entryAfter(entries, body);
+      tree.push(entry);
       entries.push(entry);
+      if (body.type === "compaction") entries = liveEntries(entries);
       return entry;
     },
+    tree: () => [...tree],
+    moveTo: (entryId) => void (entries = liveEntries(pathTo(tree, entryId))),
     close: () => rmSync(outputDir, { recursive: true, force: true }),
   };
 }
@@ -45,7 +54,7 @@ export function storedLog(store: SessionStore, storage: Storage, found: SessionR
   if (!release) throw inUse(found.id);
   // The last holder may have appended between the look-up and the lock.
   let session: SessionRow | NewSession = (found.key !== undefined && store.named(found.id, found.project)) || found;
-  const entries = session.key !== undefined ? store.path(session.head) : [];
+  let entries = session.key !== undefined ? liveEntries(store.path(session.head)) : [];
   const outputDir = join(directory, OUTPUT, found.token);
   let closed = false;
 
@@ -64,8 +73,17 @@ export function storedLog(store: SessionStore, storage: Storage, found: SessionR
   return {
     id: found.id,
     createdAt: found.created_at,
-    entries,
+    name: undefined,
+    get entries() {
+      return entries;
+    },
     outputDir,
+    tree: () => (session.key === undefined ? [] : store.tree(session)),
+    moveTo(entryId) {
+      if (session.key === undefined) return;
+      session = store.moveHead(session, entryId);
+      entries = liveEntries(store.path(session.head));
+    },
     append(body) {
       if (closed) throw new TenonError(`Session ${found.id} is closed.`, { code: "session_closed" });
       const entry = entryAfter(entries, body);
@@ -73,6 +91,7 @@ export function storedLog(store: SessionStore, storage: Storage, found: SessionR
       if (!moved) throw inUse(found.id);
       session = moved;
       entries.push(entry);
+      if (body.type === "compaction") entries = liveEntries(entries);
       return entry;
     },
     close() {

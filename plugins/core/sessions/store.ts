@@ -88,6 +88,26 @@ export class SessionStore {
     });
   }
 
+  tree({ key }: SessionRow): Entry[] {
+    const sql = `
+      SELECT e.id, e.created_at, e.body, p.id AS parentId FROM entries e LEFT JOIN entries p ON p.seq = e.parent
+      WHERE e.session = ? ORDER BY e.seq`;
+    const rows = this.#prepare(sql).all([key]) as (EntryRow & { parentId: string | null })[];
+    return rows.map(({ id, parentId, created_at, body }) => ({
+      ...JSON.parse(body),
+      id,
+      parentId,
+      timestamp: created_at,
+    }));
+  }
+
+  moveHead({ key }: SessionRow, entryId: string | null): SessionRow {
+    const sql = `
+      UPDATE sessions SET epoch = epoch + 1, head = (SELECT seq FROM entries WHERE session = @key AND id = @entryId)
+      WHERE key = @key RETURNING *`;
+    return this.#prepare(sql).get({ key, entryId }) as SessionRow;
+  }
+
   close(): void {
     this.#db.close();
   }

@@ -4,11 +4,12 @@ import { createInterface } from "node:readline";
 import { Host, TenonError, type Scope } from "tenon/plugin-api";
 import type { CheckpointOwner, Checkpoints, RecoveredRef, Restoration } from "tenon/plugin-api/checkpoints";
 import { Args, Terminal } from "tenon/plugin-api/cli";
+import { lineUi } from "tenon/plugin-api/kit/line-ui";
 import { projectRoot, workingDirectory } from "tenon/plugin-api/kit/paths";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
-import { oneLine, printable, textOf } from "tenon/plugin-api/kit/text";
+import { oneLine, textOf } from "tenon/plugin-api/kit/text";
 import { Sessions, type SessionLog } from "tenon/plugin-api/sessions";
-import { Ui, type Question } from "tenon/plugin-api/ui";
+import { Ui } from "tenon/plugin-api/ui";
 import { Workspace } from "tenon/plugin-api/workspace";
 import type { Recorder } from "./recorder.ts";
 
@@ -18,7 +19,7 @@ export async function undoCommand(outer: Scope, checkpoints: Checkpoints, record
   const cwd = workingDirectory(scope.use(Host).cwd);
   const root = projectRoot(cwd);
   scope.provide(Workspace, { cwd, root, roots: [root] });
-  if (terminal.kindOf("stdin") === "terminal") scope.provide(Ui, { select: (question) => ask(terminal, question) });
+  if (terminal.kindOf("stdin") === "terminal") scope.provide(Ui, terminalUi(terminal));
 
   const store = recorder.storeOf(scope);
   if (!(await store.locked(() => store.db.prepare("SELECT 1 FROM checkpoints").get()))) {
@@ -26,9 +27,7 @@ export async function undoCommand(outer: Scope, checkpoints: Checkpoints, record
   }
   const [id] = args.positionals;
   // Holding the session keeps any other tenon from running it meanwhile.
-  const log = await (
-    await scope.load(Sessions)
-  ).open(id ? { kind: "existing", id } : { kind: "latest" }, { root, cwd });
+  const log = await (await scope.load(Sessions)).open(id ? { kind: "existing", id } : { kind: "latest" }, scope);
   scope.onDispose(() => log.close());
   const session: CheckpointOwner = { scope, log, append: (body) => log.append(body) };
 
@@ -79,13 +78,16 @@ function describeRefs(refs: readonly RecoveredRef[], cwd: string): string {
 }
 
 /** Asks whether to take the question's last option. */
-async function ask(
-  { stdin, stderr, signal }: Terminal,
-  { title, detail, options }: Question,
-): Promise<string | undefined> {
-  stderr.write(printable(`${title}:\n${detail}\n${options.at(-1)} them? They are recorded first. [y/N] `));
-  const lines = createInterface({ input: stdin, signal });
-  const [answer] = await Promise.race([once(lines, "line"), once(lines, "close")]);
-  lines.close();
-  return /^y(es)?$/i.test(String(answer).trim()) ? options.at(-1) : undefined;
+function terminalUi({ stdin, stderr, signal }: Terminal): Ui {
+  return lineUi({
+    write: (text) => void stderr.write(text),
+    async read(prompt) {
+      const lines = createInterface({ input: stdin, terminal: false });
+      stderr.write(prompt);
+      const [answer] = await Promise.race([once(lines, "line", { signal }), once(lines, "close")]).finally(() =>
+        lines.close(),
+      );
+      return answer;
+    },
+  });
 }

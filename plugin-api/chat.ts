@@ -1,0 +1,41 @@
+import type { Input, Session, SessionOptions } from "./agent.ts";
+import type { Scope, Undo } from "./scope.ts";
+import { defineService } from "./tokens.ts";
+import type { Ui } from "./ui.ts";
+
+/** One person's place at a frontend: the session that they see now, and what their typing means. */
+export interface Chat {
+  /** It changes with `open`. Take services from its scope, and keep none across a change. */
+  readonly session: Session;
+  /**
+   * Runs a `/command`, `!command` or `!!command`, or sends a prompt with its `@file`s. While the model
+   * works, a prompt steers it unless `followUp` is set. Resolves once the prompt is accepted or the
+   * command has ended. Failures, those of the run included, are shown through `Ui`.
+   */
+  submit(input: Input, options?: { readonly followUp?: boolean }): Promise<void>;
+  /** Stops the run and any command. Resolves to the queued messages that were dropped. */
+  interrupt(): Promise<string[]>;
+  /** Opens another session and then closes this one, which stays if the opening fails. */
+  open(options: Pick<SessionOptions, "target" | "cwd" | "model" | "settings">): Promise<void>;
+  /** Called with each later session, before anything happens in it. */
+  onSession(listener: (session: Session) => void): Undo;
+  /** Closes the session and resolves `closed`, on which the frontend exits. */
+  close(): Promise<void>;
+  readonly closed: Promise<void>;
+}
+
+/** Provided in the scope of each of the chat's sessions, like `Ui`. */
+export const Chat = defineService<Chat>("chat");
+
+export interface ChatOptions {
+  readonly ui: Ui;
+  /** Called with each session's scope before the session opens. */
+  readonly setUp?: SessionOptions["setUp"];
+}
+
+export interface Chats {
+  /** Opens the session that the command line asks for. It may use `ui` to ask which, or to set up a model. */
+  start(scope: Scope, options: ChatOptions): Promise<Chat>;
+}
+
+export const Chats = defineService<Chats>("chats");

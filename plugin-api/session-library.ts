@@ -1,0 +1,54 @@
+import type { Entry } from "./sessions.ts";
+import { defineService } from "./tokens.ts";
+
+export interface SessionInfo {
+  /** Unique within its project. */
+  readonly id: string;
+  readonly project: string;
+  readonly cwd: string;
+  readonly name?: string | undefined;
+  /** The id of the session that it was forked from, or that started it as a thread. */
+  readonly parentId?: string | undefined;
+  /** Set for a thread. */
+  readonly role?: string | undefined;
+  /** The start of the first prompt. */
+  readonly preview: string;
+  /** Unix milliseconds. */
+  readonly createdAt: number;
+  readonly updatedAt: number;
+}
+
+export interface StoredSession {
+  readonly info: SessionInfo;
+  /** The whole tree, parents first. */
+  readonly entries: readonly Entry[];
+  readonly headId: string | null;
+}
+
+/** The stored sessions, whether or not they are open. */
+export interface SessionLibrary {
+  /** The most recently changed first. Threads are left out unless asked for. */
+  list(filter?: {
+    readonly project?: string | undefined;
+    readonly since?: number | undefined;
+    readonly limit?: number | undefined;
+    readonly threads?: boolean;
+  }): Promise<SessionInfo[]>;
+  /** By id or the start of one, in `project` first and then in the others. Rejects unless one fits. */
+  find(id: string, project: string): Promise<SessionInfo>;
+  read(session: SessionInfo): Promise<StoredSession>;
+  /** Stores a whole session in one step, under a new id if its own is taken in its project. */
+  add(session: StoredSession): Promise<SessionInfo>;
+}
+
+export const SessionLibrary = defineService<SessionLibrary>("session-library");
+
+/** Session files: the JSONL that pi and msa also write. */
+export interface SessionFiles {
+  /** Adds a file's session to a project. A file that is unchanged since it was imported gives that session again. */
+  import(file: string, place: { readonly root: string; readonly cwd: string }): Promise<SessionInfo>;
+  /** Writes JSONL if the name ends in `.jsonl`, and otherwise one HTML page. */
+  export(session: StoredSession, file: string): Promise<void>;
+}
+
+export const SessionFiles = defineService<SessionFiles>("session-files");
