@@ -54,13 +54,14 @@ export async function generateEntry(): Promise<Entry> {
   const code = `
     import { main } from ${quote(join(ROOT, "cli/main.ts"))};
     import * as validators from "generated:validators";
+    Object.assign(__api, { ${apiModules()
+      .map(([name, file]) => `${quote(name)}: () => require(${quote(file)})`)
+      .join()} });
     export default (argv) => main(argv, {
       version: ${quote(packageJson.version)},
       builtins: [${builtins.map(({ manifest, main }) => `{ manifest: ${quote(manifest)}, ${main ? `load: () => import(${quote(main)})` : ""} }`).join()}],
       validators: new Map([${texts.map((text, index) => `[${quote(text)}, validators.v${index}]`).join()}]),
-      loadApi: async () => ({ ${apiModules()
-        .map(([name, file]) => `${quote(name)}: await import(${quote(file)})`)
-        .join()} }),
+      loadApi: async () => Object.fromEntries(Object.entries(__api).map(([name, load]) => [name, load()])),
     });`;
   return { code, validators: compileValidators(texts) };
 }

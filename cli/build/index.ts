@@ -1,13 +1,14 @@
-// `npm run build`: writes dist/main.js (the kernel, the CLI and the built-ins) and its launcher, dist/tenon.js.
+// `npm run build`: writes dist/main.js (the kernel, the CLI and the built-ins), its side bundles
+// and their launcher, dist/tenon.js.
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { build, type BuildOptions, type Plugin } from "esbuild";
+import { build, type Plugin } from "esbuild";
 import { generateEntry } from "./entry.ts";
 import { writeNotices } from "./notices.ts";
+import { common, DIST, script, UNREACHED } from "./options.ts";
+import { buildSideBundles, splitOff } from "./side-bundles.ts";
 import { packageJson, readBuiltins, ROOT } from "./source-tree.ts";
-
-const DIST = join(ROOT, "dist");
 
 /** The libraries that ordinary runs load. They are bundled; the rest are required when first used. */
 const BUNDLED = new Set([
@@ -25,20 +26,6 @@ const BUNDLED = new Set([
   "unbash",
   "undici",
 ]);
-
-/** What bundled libraries require only on paths that tenon never takes. */
-const UNREACHED = ["bindings", "import-fresh", "js-yaml", "parse-json", "typescript"];
-
-const common: BuildOptions = {
-  absWorkingDir: ROOT,
-  bundle: true,
-  platform: "node",
-  format: "cjs",
-  target: "node20.19",
-  // A script that is run from a code cache has no import(), so it becomes require().
-  supported: { "dynamic-import": false },
-  logLevel: "warning",
-};
 
 function generatedModule(name: string, contents: string): Plugin {
   return {
@@ -75,32 +62,28 @@ mkdirSync(DIST);
 // CommonJS starts faster than the module loader does.
 writeFileSync(join(DIST, "package.json"), '{ "type": "commonjs" }\n');
 
+const sideBundles = new Set<string>();
 const { metafile } = await build({
-  ...common,
+  ...script,
   stdin: { contents: entry.code, resolveDir: ROOT },
   outfile: join(DIST, "main.js"),
-  plugins: [generatedModule("generated:validators", entry.validators), lazyHttp2],
+  plugins: [generatedModule("generated:validators", entry.validators), lazyHttp2, splitOff(sideBundles)],
   external: [...Object.keys(packageJson.dependencies).filter((name) => !BUNDLED.has(name)), ...UNREACHED],
-  mainFields: ["module", "main"],
   define: { "import.meta.filename": "__filename" },
-  banner: { js: '(function (require, __filename) { "use strict"; const module = {};' },
+  banner: { js: '(function (require, __filename, __loadBundle) { "use strict"; const module = {}, __api = {};' },
   footer: { js: "return module.exports.default; })" },
-  // Names and short lines are kept, so that stack traces can be read.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
-  legalComments: "none",
-  metafile: true,
 });
-writeNotices(Object.keys(metafile.inputs), join(DIST, "THIRD-PARTY-LICENSES.txt"));
+const inputs = [...Object.keys(metafile.inputs), ...(await buildSideBundles(sideBundles))];
+writeNotices(inputs, join(DIST, "THIRD-PARTY-LICENSES.txt"));
 
-const bundle = readFileSync(join(DIST, "main.js"));
-if (bundle.some((byte) => byte > 0x7f))
+if (readFileSync(join(DIST, "main.js")).some((byte) => byte > 0x7f))
   throw new Error("dist/main.js must be ASCII: the launcher reads it as Latin-1.");
 
+const hash = createHash("sha256");
+for (const name of readdirSync(DIST).toSorted()) hash.update(readFileSync(join(DIST, name)));
 await build({
   ...common,
   entryPoints: [join(ROOT, "cli/launcher.ts")],
   outfile: join(DIST, "tenon.js"),
-  define: { BUILD_ID: JSON.stringify(createHash("sha256").update(bundle).digest("hex").slice(0, 16)) },
+  define: { BUILD_ID: JSON.stringify(hash.digest("hex").slice(0, 16)) },
 });
