@@ -1,6 +1,6 @@
 import type { Session } from "./agent.ts";
 import type { Compaction, Entry } from "./sessions.ts";
-import { defineService } from "./tokens.ts";
+import { defineService, defineTransform } from "./tokens.ts";
 
 export type CompactionReason = "manual" | "threshold" | "overflow";
 
@@ -21,3 +21,17 @@ export interface Compactor {
 }
 
 export const Compactor = defineService<Compactor>("compactor");
+
+export interface PendingCompaction extends SummaryOptions {
+  readonly reason: CompactionReason;
+  readonly signal: AbortSignal;
+  /** The entries whose messages are about to leave the context. */
+  readonly entries: readonly Entry[];
+  readonly firstKeptEntryId: string | null;
+  readonly previousSummary: string | undefined;
+  /** Set by a listener that writes the whole summary itself. */
+  readonly summary?: string;
+  readonly cancel?: boolean;
+}
+
+export const BeforeCompaction = defineTransform<PendingCompaction>("compaction");

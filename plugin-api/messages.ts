@@ -123,6 +123,7 @@ export interface CustomMessage {
   readonly customType: string;
   readonly content: string;
   readonly display: boolean;
+  /** With `lasting: true` in here, the notice outlives compaction. */
   readonly details?: Readonly<Record<string, unknown>>;
   readonly timestamp: number;
 }

@@ -17,7 +17,7 @@ const OVERFLOW =
 const BAD_KEY = /api[ _]key[ _](not valid|invalid)|(invalid|incorrect)[ _]api[ _]key|authentication_error/i;
 
 const REMEDIES: Partial<Record<ProviderErrorKind | number, string>> = {
-  overflow: "Start a new session, or use a model with a larger context window.",
+  overflow: "Send less at once, start a new session, or use a model with a larger context window.",
   account: "Check the API key, and the account's balance and limits.",
   404: "Check the model's name and the base URL.",
   410: "If the model has been retired, choose another with --model.",

@@ -33,3 +33,11 @@ export function oneLine(text: string, limit: number): string {
     .trim();
   return line.length > limit ? `${line.slice(0, limit - 1).toWellFormed()}…` : line;
 }
+
+/** A text without its middle, if that is needed to bring it to about `limit` characters. */
+export function shortened(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const half = Math.max(1, Math.floor(limit / 2) - 24);
+  const note = `[${text.length - 2 * half} characters were dropped to save room.]`;
+  return `${text.slice(0, half)}\n${note}\n${text.slice(-half)}`.toWellFormed();
+}

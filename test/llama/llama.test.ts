@@ -80,3 +80,16 @@ test("a running server is found with no set-up, with its real context window", a
     model: "tiny",
   });
 });
+
+test("a run recovers from an overflow by compacting", async () => {
+  const project = new Project();
+  // tenon is told of a window that the server does not have.
+  const flags = ["--base-url", llama.origin, "--model", "tiny", "--context-window", "128000", "--no-tools"];
+  const prompts = Array.from({ length: 12 }, (_, n) => `Part ${n}: ${"many different words ".repeat(100)}`);
+
+  const { code, stdout } = await tenon(project, [...flags, "--mode", "json", ...prompts]);
+
+  const ends = jsonLines(stdout).filter(({ type }) => type === "compaction_end");
+  expect(ends[0]).toMatchObject({ reason: "overflow", willRetry: true });
+  expect(code).toBe(0);
+});

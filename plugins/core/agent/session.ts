@@ -2,10 +2,11 @@ import { setMaxListeners } from "node:events";
 import { Host, messageOf, Settings, TenonError, type Scope, type Undo } from "tenon/plugin-api";
 import { SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
+import { messageIn } from "tenon/plugin-api/kit/live-entries";
 import { redacted } from "tenon/plugin-api/kit/redacted";
 import type { Conversation, Model } from "tenon/plugin-api/models";
 import type { Entry, EntryBody, SessionLog } from "tenon/plugin-api/sessions";
-import { changesPast, loadContext, messageIn } from "./context.ts";
+import { changesPast, loadContext } from "./context.ts";
 import { Inbox, type Queue } from "./inbox.ts";
 import { lostJobs, trackJob } from "./jobs.ts";
 import { Run } from "./run.ts";
@@ -22,7 +23,7 @@ export class AgentSession implements Session {
   readonly #inbox: Inbox;
   readonly #dispose: () => Promise<void>;
   readonly #listeners = new Set<(event: SessionEvent) => void>();
-  readonly #jobs = new Map<Job, Promise<void>>();
+  readonly #jobs = new Map<Job, { readonly entry: EntryBody; readonly delivered: Promise<void> }>();
   #current: { readonly controller: AbortController; readonly result: Promise<RunResult> } | undefined;
   /** Whether `#current` is exclusive work, which may move the head. */
   #isExclusive = false;
@@ -80,11 +81,12 @@ export class AgentSession implements Session {
       this.#inbox.addNotice(ended, true);
       if (!this.#closed) void this.#run();
     });
-    this.#jobs.set(job, delivered);
+    this.#jobs.set(job, { entry, delivered });
   }
 
   async settled(): Promise<RunResult> {
-    while (this.#current || this.#jobs.size > 0) await (this.#current?.result ?? Promise.race(this.#jobs.values()));
+    while (this.#current || this.#jobs.size > 0)
+      await (this.#current?.result ?? Promise.race([...this.#jobs.values()].map(({ delivered }) => delivered)));
     return this.#last;
   }
 
@@ -142,6 +144,8 @@ export class AgentSession implements Session {
     else if (message) this.#transcript.add(message);
     // Messages and tool calls have events of their own.
     if (body.type !== "message" && body.type !== "tool_start") this.emit({ type: "entry_appended", entry });
+    // The records of the running jobs may have left the context, and a resume needs them.
+    if (body.type === "compaction") for (const job of this.#jobs.values()) this.log.append(job.entry);
     return entry;
   }
 

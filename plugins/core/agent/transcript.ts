@@ -8,14 +8,9 @@ import type {
   ToolResultMessage,
   UserMessage,
 } from "tenon/plugin-api/messages";
+import { asUser } from "tenon/plugin-api/kit/live-entries";
 import { messageTokens, textTokens } from "tenon/plugin-api/kit/token-estimate";
 import type { Conversation } from "tenon/plugin-api/models";
-
-export const asUser = (text: string, timestamp: number): UserMessage => ({
-  role: "user",
-  content: [{ type: "text", text }],
-  timestamp,
-});
 
 /** Providers reject blank text, and half of a surrogate pair, in this request and every later one. */
 function sendable(message: UserMessage): UserMessage[] {

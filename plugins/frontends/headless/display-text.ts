@@ -35,6 +35,8 @@ function lineFor(event: SessionEvent): string | undefined {
     // A command's status comes after its output; any other failure leads with its reason.
     return `! ${event.toolName}: ${event.result.details && "exitCode" in event.result.details ? lines.at(-1) : lines[0]}`;
   }
+  if (event.type === "compaction_start") return "Compacting the conversation.";
+  if (event.type === "compaction_end" && event.errorMessage) return `Compaction failed: ${event.errorMessage}`;
   if (event.type === "model_fallback") return `Switching from ${event.from} to ${event.to}: ${event.errorMessage}`;
   if (event.type === "provider_stalled" && event.resumesAt !== undefined) {
     return `Waiting ${Math.ceil((event.resumesAt - event.at) / 1000)} s for a limit to reset: ${event.errorMessage}`;

@@ -23,6 +23,7 @@ export class Tally {
     if (event.type === "turn_end") this.#turns++;
     if (event.type === "message_end" && event.message.role === "assistant")
       this.#usage = addUsage(this.#usage, event.message.usage);
+    if (event.type === "compaction_end") this.#usage = addUsage(this.#usage, event.result?.usage ?? NO_USAGE);
     if (event.type !== "tool_execution_end") return;
     const { written = [], refused } = event.result.details ?? {};
     for (const path of written) this.#written.add(path);

@@ -52,7 +52,7 @@ export default definePlugin((ctx) => {
     const content = `These instructions apply to work in their file's directory.\n${render(files)}`;
     const joined = files.map(({ path }) => path);
     known.announced.push(...joined);
-    session.tell({ customType: NOTICE, content, details: { paths: joined } });
+    session.tell({ customType: NOTICE, content, details: { paths: joined, lasting: true } });
   });
 });
 
