@@ -1,9 +1,12 @@
+import type { TokenCounts } from "./messages.ts";
+import type { Scope } from "./scope.ts";
 import type { Entry } from "./sessions.ts";
 import { defineService } from "./tokens.ts";
 
 export interface SessionInfo {
   /** Unique within its project. */
   readonly id: string;
+  /** The root directory, or `workspace:<name>`. A thread's is that of the session that started it. */
   readonly project: string;
   readonly cwd: string;
   readonly name?: string | undefined;
@@ -25,8 +28,22 @@ export interface StoredSession {
   readonly headId: string | null;
 }
 
+/** The requests of one day, to one model, in one project. */
+export interface UsageRow extends TokenCounts {
+  /** `YYYY-MM-DD`, in local time. */
+  readonly day: string;
+  readonly project: string;
+  readonly provider: string;
+  readonly model: string;
+  readonly requests: number;
+  /** In US dollars. */
+  readonly cost: number;
+}
+
 /** The stored sessions, whether or not they are open. */
 export interface SessionLibrary {
+  /** The `project` of the sessions that start under `root`: `root` itself, unless `--workspace` names a group. */
+  projectOf(root: string): string;
   /** The most recently changed first. Threads are left out unless asked for. */
   list(filter?: {
     readonly project?: string | undefined;
@@ -39,6 +56,17 @@ export interface SessionLibrary {
   read(session: SessionInfo): Promise<StoredSession>;
   /** Stores a whole session in one step, under a new id if its own is taken in its project. */
   add(session: StoredSession): Promise<SessionInfo>;
+  rename(session: SessionInfo, name: string | undefined): Promise<void>;
+  /** Removes a session and its threads for good. Rejects if one of them is open. */
+  delete(session: SessionInfo): Promise<void>;
+  /** Has the user pick one through the scope's `Ui`, where they can also rename and delete. */
+  choose(scope: Scope): Promise<SessionInfo | undefined>;
+  /** By day. Summaries count, and the copies in a fork do not. Times are exact to a quarter of an hour. */
+  usage(filter?: {
+    readonly project?: string | undefined;
+    readonly since?: number | undefined;
+    readonly until?: number | undefined;
+  }): Promise<UsageRow[]>;
 }
 
 export const SessionLibrary = defineService<SessionLibrary>("session-library");

@@ -36,7 +36,7 @@ export type EntryBody =
   | { readonly type: "custom"; readonly customType: string; readonly data: unknown; readonly lasting?: boolean };
 
 export type Entry = EntryBody & {
-  /** Unique across all sessions. */
+  /** Unique, except that a fork's copies keep theirs. */
   readonly id: string;
   readonly parentId: string | null;
   /** Unix milliseconds. */
@@ -47,13 +47,16 @@ export type Entry = EntryBody & {
 export interface SessionLog {
   readonly id: string;
   readonly createdAt: number;
-  /** Setting it stores no session that has no entries. */
+  /** Setting it stores no session that has no prompt. */
   name: string | undefined;
   /** The path from the root to the head, without what its last compaction dropped. */
   readonly entries: readonly Entry[];
   /** A private directory for this session's command output. It may not exist yet. */
   readonly outputDir: string;
-  /** The entry survives a crash once this returns. Throws if the lease was lost or the disk is full. */
+  /**
+   * The entry survives a crash once this returns, unless the session has had no prompt yet: those wait for
+   * the first. Throws if the lease was lost or the disk is full.
+   */
   append(body: EntryBody): Entry;
   /** Every entry of every branch, parents first. It costs as much as the log is long. */
   tree(): Entry[];
@@ -68,13 +71,15 @@ export type SessionTarget =
   | { readonly kind: "new" | "memory" | "latest" | "requested" }
   /** A new session that another one started. It is never the `latest`. */
   | { readonly kind: "thread"; readonly parentId: string; readonly role: string }
-  /** A new session that starts as a copy of another's path, down to its head or to `entryId`. */
-  | { readonly kind: "fork"; readonly id: string; readonly entryId?: string | null }
-  /** `existing` takes an id or the start of one; `named` creates the session if it is absent. */
-  | { readonly kind: "existing" | "named"; readonly id: string };
+  /** A new session that starts as a copy of another's path, down to its head or to `entryId`. `project` is the other's. */
+  | { readonly kind: "fork"; readonly id: string; readonly entryId?: string | null; readonly project?: string }
+  /** By id, the start of one, or a session file. Of another project's session, the user is offered a copy. */
+  | { readonly kind: "existing"; readonly id: string; readonly project?: string }
+  /** Creates the session if it is absent. */
+  | { readonly kind: "named"; readonly id: string };
 
 export interface Sessions {
-  /** `scope` gives the `Workspace`, and the `Ui` if any. Rejects if another writer holds the session. Nothing is stored until the first append. */
+  /** `scope` gives the `Workspace`, and the `Ui` if any. Rejects if another writer holds the session. Nothing is stored until the first prompt. */
   open(target: SessionTarget, scope: Scope): Promise<SessionLog>;
 }
 

@@ -2,7 +2,17 @@
 import { existsSync, readdirSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Storage } from "tenon/plugin-api/storage";
+import { reclaimImages } from "./attachments.ts";
+import type { Sql } from "./sql.ts";
 
+/** An open session directory. */
+export interface Store {
+  readonly directory: string;
+  readonly sql: Sql;
+  readonly storage: Storage;
+}
+
+export const DATABASE = "sessions.db";
 export const LOCKS = "locks";
 export const OUTPUT = "output";
 
@@ -10,6 +20,10 @@ const DAY_MS = 24 * 60 * 60_000;
 const KEEP_MS = 7 * DAY_MS;
 
 const namesIn = (directory: string): string[] => (existsSync(directory) ? readdirSync(directory) : []);
+
+/** The user may have chosen a directory with files of their own. */
+export const tokensIn = (directory: string): string[] =>
+  namesIn(directory).filter((name) => /^[\da-f]{24}$/.test(name));
 
 /** A file that is not there counts as old. */
 const isOlder = (file: string, ageMs: number): boolean =>
@@ -23,18 +37,19 @@ export function removeIfEmpty(directory: string): void {
   }
 }
 
-/** At most once a day, removes week-old output and the locks of killed processes. Open sessions keep theirs. */
-export function prune(directory: string, storage: Storage): void {
-  const stamp = join(directory, "pruned");
+/** At most once a day, removes week-old output, unused images and the locks of killed processes. Open sessions keep theirs. */
+export function prune({ directory, storage, sql }: Store): void {
+  const stamp = join(directory, "sessions.pruned");
   if (!isOlder(stamp, DAY_MS)) return;
   writeFileSync(stamp, "", { mode: 0o600 });
+  reclaimImages(sql);
 
-  for (const token of namesIn(join(directory, LOCKS))) {
+  for (const token of tokensIn(join(directory, LOCKS))) {
     const lock = join(directory, LOCKS, token);
     // Releasing a lock removes its file.
     if (isOlder(lock, KEEP_MS)) storage.tryLock(lock)?.();
   }
-  for (const token of namesIn(join(directory, OUTPUT))) {
+  for (const token of tokensIn(join(directory, OUTPUT))) {
     const output = join(directory, OUTPUT, token);
     if (existsSync(join(directory, LOCKS, token)) || !statSync(output, { throwIfNoEntry: false })?.isDirectory())
       continue;

@@ -1,50 +1,32 @@
-import { join } from "node:path";
-import { definePlugin, Host } from "tenon/plugin-api";
+import { definePlugin } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
-import { randomHex } from "tenon/plugin-api/kit/ids";
-import { Sessions, type SessionTarget } from "tenon/plugin-api/sessions";
-import { Storage } from "tenon/plugin-api/storage";
-import { Workspace } from "tenon/plugin-api/workspace";
-import { prune } from "./directory.ts";
-import { memoryLog, storedLog } from "./logs.ts";
-import { MIGRATIONS } from "./migrations.ts";
-import { SessionStore, type SessionRow } from "./store.ts";
-import { checkId, findExisting, requestedTarget } from "./targets.ts";
+import { SessionLibrary } from "tenon/plugin-api/session-library";
+import { Sessions } from "tenon/plugin-api/sessions";
+import type { Store } from "./directory.ts";
+import { openLog } from "./open.ts";
+import { explainDamage, lazyStore } from "./stores.ts";
+import { projectOf } from "./targets.ts";
+import { usageRows } from "./usage.ts";
+
+type Library = typeof import("./library.ts");
 
 export default definePlugin((ctx) => {
-  const [host, storage, args] = [ctx.use(Host), ctx.use(Storage), ctx.use(Args)];
-  let opening: Promise<SessionStore> | undefined;
+  const open = lazyStore(ctx);
+  const using = <T>(work: (library: Library, store: Store) => T | Promise<T>): Promise<T> =>
+    Promise.all([import("./library.ts"), open()])
+      .then(([library, store]) => work(library, store))
+      .catch(explainDamage);
 
-  async function openStore(): Promise<SessionStore> {
-    const directory = join(host.home, "sessions");
-    const store = new SessionStore(await storage.open(join(directory, "sessions.db"), MIGRATIONS));
-    ctx.onDispose(() => prune(directory, storage));
-    ctx.onDispose(() => store.close());
-    return store;
-  }
-
-  function find(store: SessionStore, target: SessionTarget, project: string): SessionRow | undefined {
-    if (target.kind === "existing") return findExisting(store, target.id, project);
-    if (target.kind === "named") return store.named(target.id, project);
-    if (target.kind !== "latest") return undefined;
-    const latest = store.latest(project);
-    if (!latest) host.warn("This project has no session to continue, so a new one was started.");
-    return latest;
-  }
-
-  ctx.provide(Sessions, {
-    async open(given, scope) {
-      const { root, cwd } = scope.use(Workspace);
-      const target = given.kind === "requested" ? requestedTarget(args) : given;
-      const id = target.kind === "named" ? checkId(target.id) : randomHex(16);
-      if (target.kind === "memory" || args.has("no-session")) return memoryLog(id);
-      const store = await (opening ??= openStore()).catch((error: unknown) => {
-        // The cause may be mended before the next session is opened.
-        opening = undefined;
-        throw error;
-      });
-      const fresh = { id, project: root, cwd, token: randomHex(24), created_at: Date.now() };
-      return storedLog(store, storage, find(store, target, root) ?? fresh);
-    },
+  ctx.provide(Sessions, { open: (target, scope) => openLog(target, scope, open).catch(explainDamage) });
+  ctx.provide(SessionLibrary, {
+    projectOf: (root) => projectOf(ctx.use(Args), root),
+    list: (filter) => using(({ list }, store) => list(store, filter)),
+    find: (id, project) => using(({ find }, store) => find(store, id, project)),
+    read: (session) => using(({ read }, store) => read(store, session)),
+    add: (session) => using(({ add }, store) => add(store, session)),
+    rename: (session, name) => using(({ rename }, store) => rename(store, session, name)),
+    delete: (session) => using(({ remove }, store) => remove(store, session)),
+    usage: (filter) => using((_, { sql }) => usageRows(sql, filter)),
+    choose: async (scope) => (await import("./picker.ts")).choose(scope),
   });
 });

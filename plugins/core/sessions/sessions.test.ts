@@ -8,7 +8,7 @@ import { bash, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 
 const DIRECTORY = "../home/sessions";
-const note = { type: "custom", customType: "test", data: 1 };
+const note = { type: "message", message: { role: "user", content: [], timestamp: 1 } };
 
 /** Runs one prompt. `heard` is what the user has said in that session so far. */
 async function say(project, prompt, ...args) {
@@ -121,10 +121,10 @@ test("a writer that has lost its lock, or the race to create a session, is fence
   expect(() => rival.append(note)).toThrow("another tenon");
 
   rmSync(app.project.path(`${DIRECTORY}/locks`), { recursive: true });
-  (await app.open()).append({ ...note, data: 2 });
+  (await app.open()).append({ ...note, message: { ...note.message, timestamp: 2 } });
 
   expect(await first.prompt("stale")).toMatchObject({ status: "failed", error: { code: "session_in_use" } });
-  expect(query(app.project, "SELECT body ->> 'data' FROM entries")).toEqual([1, 2]);
+  expect(query(app.project, "SELECT body ->> '$.message.timestamp' FROM entries")).toEqual([1, 2]);
 });
 
 test("eight processes can start on a new database at once", async () => {
@@ -142,15 +142,22 @@ test("week-old output and stale locks are pruned, but not an open session's, nor
   const session = await app.open();
   session.append(note);
   const live = basename(session.log.outputDir);
-  const old = ["output/gone/a.log", "output/mixed/old.log", "locks/gone", `output/${live}/a.log`];
-  project.write(Object.fromEntries([...old, "output/mixed/new.log"].map((path) => [`${DIRECTORY}/${path}`, ""])));
+  const [gone, mixed] = ["a".repeat(24), "b".repeat(24)];
+  const old = [
+    `output/${gone}/a.log`,
+    `output/${mixed}/old.log`,
+    `locks/${gone}`,
+    `output/${live}/a.log`,
+    "output/mine/a",
+  ];
+  project.write(Object.fromEntries([...old, `output/${mixed}/new.log`].map((path) => [`${DIRECTORY}/${path}`, ""])));
   const then = new Date(Date.now() - 8 * 24 * 3_600_000);
   for (const path of [...old, `locks/${live}`]) utimesSync(project.path(`${DIRECTORY}/${path}`), then, then);
 
   expect(await say(project, "go")).toMatchObject({ code: 0, stderr: "" });
 
   const left = (name) => new Set(readdirSync(project.path(`${DIRECTORY}/${name}`), { recursive: true }));
-  expect(left("output")).toEqual(new Set([live, `${live}/a.log`, "mixed", "mixed/new.log"]));
+  expect(left("output")).toEqual(new Set([live, `${live}/a.log`, mixed, `${mixed}/new.log`, "mine", "mine/a"]));
   expect(left("locks")).toEqual(new Set([live]));
   expect(query(project, "SELECT id FROM sessions")).toHaveLength(2);
 });

@@ -1,42 +1,31 @@
+// What the command line asks for.
 import { UsageError } from "tenon/plugin-api";
 import type { Args } from "tenon/plugin-api/cli";
 import type { SessionTarget } from "tenon/plugin-api/sessions";
-import type { SessionRow, SessionStore } from "./store.ts";
 
-export function requestedTarget(args: Args): SessionTarget {
-  const [existing, named] = [args.string("session"), args.string("session-id")];
-  if (existing !== undefined) return { kind: "existing", id: existing };
-  if (named !== undefined) return { kind: "named", id: named };
-  return { kind: args.has("continue") ? "latest" : "new" };
-}
+export type Target = SessionTarget | { readonly kind: "chosen" };
 
-export function checkId(id: string): string {
-  if (/^[A-Za-z0-9]([\w.-]{0,198}[A-Za-z0-9])?$/.test(id)) return id;
-  throw new UsageError(`"${id}" cannot be a session id.`, {
+export const isId = (id: string): boolean => /^[A-Za-z0-9]([\w.-]{0,198}[A-Za-z0-9])?$/.test(id);
+
+export function checkId(id: string, what = "a session id"): string {
+  if (isId(id)) return id;
+  throw new UsageError(`"${id}" cannot be ${what}.`, {
     code: "bad_session_id",
     remedy: "Use up to 200 letters, digits, dots, underscores and dashes, with a letter or digit at each end.",
   });
 }
 
-/** The one session of a project whose id is, or starts with, `prefix`. */
-export function findExisting(store: SessionStore, prefix: string, project: string): SessionRow {
-  const everywhere = prefix === "" ? [] : store.startingWith(prefix);
-  const [first, ...others] = everywhere.filter((row) => row.project === project);
-  if (first && (first.id === prefix || others.length === 0)) return first;
-  if (first) {
-    throw new UsageError(`${others.length + 1} sessions have an id that starts with "${prefix}".`, {
-      code: "ambiguous_session",
-      remedy: `Give more of it: ${[first, ...others]
-        .slice(0, 5)
-        .map(({ id }) => id)
-        .join(", ")}.`,
-    });
-  }
-  const [elsewhere] = everywhere;
-  throw new UsageError(`This project has no session "${prefix}".`, {
-    code: "session_not_found",
-    remedy: elsewhere
-      ? `Session ${elsewhere.id} belongs to another project. Add --cwd ${elsewhere.cwd} to continue it there.`
-      : "Use -c for the most recent one, or --session-id to create one with this id.",
-  });
+export function requestedTarget(args: Args): Target {
+  const [existing, named, fork] = ["session", "session-id", "fork"].map((flag) => args.string(flag));
+  if (args.has("fresh") && named === undefined)
+    throw new UsageError("--fresh needs --session-id.", { code: "bad_flag", remedy: "Without it, each run is new." });
+  if (fork !== undefined) return { kind: "fork", id: fork };
+  if (existing !== undefined) return { kind: "existing", id: existing };
+  if (named !== undefined) return { kind: "named", id: named };
+  return { kind: args.has("resume") ? "chosen" : args.has("continue") ? "latest" : "new" };
+}
+
+export function projectOf(args: Args, root: string): string {
+  const name = args.string("workspace");
+  return name === undefined ? root : `workspace:${checkId(name, "a workspace's name")}`;
 }

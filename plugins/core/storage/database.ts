@@ -22,7 +22,7 @@ export async function openDatabase(file: string, migrations: readonly string[]):
     if (cause instanceof TenonError) throw cause;
     const damaged = /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(cause) ?? "");
     throw new TenonError(`Cannot open ${file}: ${messageOf(cause)}`, {
-      code: "storage_failed",
+      code: damaged ? "damaged_database" : "storage_failed",
       remedy: damaged
         ? "The file is damaged and was left as it is. Move it away to start a new one."
         : "Check that the directory is writable and the disk has room, or set TENON_HOME.",
