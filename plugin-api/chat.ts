@@ -10,7 +10,7 @@ export interface Chat {
   /**
    * Runs a `/command`, `!command` or `!!command`, or sends a prompt with its `@file`s. While the model
    * works, a prompt steers it unless `followUp` is set. Resolves once the prompt is accepted or the
-   * command has ended. Failures, those of the run included, are shown through `Ui`.
+   * command has ended. A `!command` shows as tool events with `byUser`. Failures, those of the run included, are shown through `Ui`.
    */
   submit(input: Input, options?: { readonly followUp?: boolean }): Promise<void>;
   /** Stops the run and any command. Resolves to the queued messages that were dropped. */
@@ -34,7 +34,10 @@ export interface ChatOptions {
 }
 
 export interface Chats {
-  /** Opens the session that the command line asks for. It may use `ui` to ask which, or to set up a model. */
+  /**
+   * Opens the session that the command line asks for. It may use `ui` to ask which, or to set up a model.
+   * The command line's prompts start on the event loop's next turn, so subscribe to the session at once.
+   */
   start(scope: Scope, options: ChatOptions): Promise<Chat>;
 }
 

@@ -47,6 +47,8 @@ export type ToolEvent = {
   readonly toolCallId: string;
   readonly toolName: string;
   readonly parentToolCallId?: string;
+  /** A `!command`. No message holds its call or its result, and the user wants to see all its output. */
+  readonly byUser?: boolean;
 } & (
   | { readonly type: "tool_execution_start"; readonly args: ToolCall["arguments"] }
   | {
@@ -72,7 +74,7 @@ export type SessionEvent =
       readonly toolResults: readonly ToolResultMessage[];
     }
   | { readonly type: "agent_end"; readonly messages: readonly Message[]; readonly willRetry: boolean }
-  | { readonly type: "agent_settled"; readonly aborted: boolean }
+  | { readonly type: "agent_settled"; readonly aborted: boolean; readonly errorMessage?: string }
   | { readonly type: "queue_update"; readonly steering: readonly string[]; readonly followUp: readonly string[] }
   | { readonly type: "thinking_level_changed"; readonly level: ThinkingLevel }
   /** Models are named as `provider/id` in these. */

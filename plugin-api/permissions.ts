@@ -29,7 +29,7 @@ export interface Permissions {
    * the user if need be. `name` says to the user what wants them. Nothing means that they are allowed.
    */
   request(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined>;
-  /** For what the user asked for by name, such as an attached file: only a deny rule refuses it. */
+  /** For what the user asked for by name, such as an attached file: a deny rule refuses it, and a secret file asks if there is a `Ui`. */
   denial(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined>;
   /** For whatever reaches many files under one approval: a search, or a command. `tool` adds that tool's own rules. */
   guarded(scope: Scope, tool?: string): GuardedPaths;

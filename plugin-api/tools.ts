@@ -70,6 +70,8 @@ export interface ExecuteOptions {
   readonly signal: AbortSignal;
   /** The tool call that these are made for. Their results go to the caller, not into the conversation. */
   readonly parentCallId?: string;
+  /** The user typed these calls. They may name any tool, and their results go to the caller. */
+  readonly byUser?: boolean;
 }
 
 /** The one way to run a tool: validate, transform, guard, journal, run, bound the output. */
@@ -97,6 +99,8 @@ export interface VettedCall extends PendingCall {
   /** Paths are real paths here: absolute, with links resolved. */
   readonly effects: readonly Effect[];
   readonly signal: AbortSignal;
+  /** The user typed it, so it needs no approval. */
+  readonly byUser?: boolean | undefined;
 }
 
 /** May change a call's input, which is then validated again. */

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { Host, messageOf, Settings, TenonError, type Scope, type Undo } from "tenon/plugin-api";
+import { explain, Host, messageOf, Settings, TenonError, type Scope, type Undo } from "tenon/plugin-api";
 import { SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
 import { messageIn } from "tenon/plugin-api/kit/live-entries";
@@ -185,7 +185,8 @@ export class AgentSession implements Session {
     while (result.status === "done" && this.#inbox.hasWork && !signal.aborted);
     this.#last = result;
     this.#current = undefined;
-    this.emit({ type: "agent_settled", aborted: result.status === "aborted" });
+    const failure = result.error && { errorMessage: explain(result.error) };
+    this.emit({ type: "agent_settled", aborted: result.status === "aborted", ...failure });
     // Whatever is queued after an abort came in later, and is a new request.
     if (signal.aborted && this.#inbox.hasWork && !this.#closed) void this.#run();
     return result;

@@ -1,9 +1,14 @@
 import { explain, TenonError, type Scope, type Undo } from "tenon/plugin-api";
 import { Agent, type Input, type Session } from "tenon/plugin-api/agent";
 import { Chat, type ChatOptions } from "tenon/plugin-api/chat";
+import { attachFile, textBlocks, withoutAttachments } from "tenon/plugin-api/kit/attachments";
+import { promptWords } from "tenon/plugin-api/kit/prompt-words";
 import { textOf } from "tenon/plugin-api/kit/text";
+import type { InputBlock } from "tenon/plugin-api/messages";
 import { Slash } from "tenon/plugin-api/slash";
 import { Ui } from "tenon/plugin-api/ui";
+import { attachMentions } from "./mentions.ts";
+import { runShellLine } from "./shell.ts";
 
 export class SessionChat implements Chat {
   readonly closed: Promise<void>;
@@ -12,6 +17,8 @@ export class SessionChat implements Chat {
   readonly #listeners = new Set<(session: Session) => void>();
   #session: Session | undefined;
   #commands = new AbortController();
+  /** Prompts are sent in the order typed, however long their files take. */
+  #sending: Promise<void> = Promise.resolve();
   #finish = (): void => {};
 
   constructor(scope: Scope, options: ChatOptions) {
@@ -26,15 +33,34 @@ export class SessionChat implements Chat {
   }
 
   async submit(input: Input, { followUp = false } = {}): Promise<void> {
+    const { signal } = this.#commands;
+    const blocks = typeof input === "string" ? textBlocks(input) : input;
     try {
-      const { scope } = this.session;
-      const line = typeof input === "string" ? input : textOf(input);
-      const result = await scope.use(Slash).run(line, { scope, signal: this.#commands.signal });
-      if (result?.view) this.#options.ui.show(result.view);
-      const prompt = result ? result.prompt : input;
-      if (prompt !== undefined) this.#send(prompt, followUp);
+      const line = textOf(blocks);
+      if (/^!!?\s*[^\s!]/.test(line)) return await runShellLine(line, this.session, signal);
+      if (line.startsWith("/") && (await this.#runCommand(blocks, followUp))) return;
+      const sent = this.#sending.then(() => this.#sendWithMentions(blocks, followUp, signal));
+      this.#sending = sent.catch(() => this.#options.ui.setDraft(line));
+      await sent;
     } catch (error) {
-      this.#report(error);
+      if (!signal.aborted) this.#report(explain(error));
+    }
+  }
+
+  /** Sends the command line's prompts, each when the one before has been answered. */
+  async submitArguments(): Promise<void> {
+    const { signal } = this.#commands;
+    const { files, texts } = promptWords(this.#scope);
+    try {
+      const attached: InputBlock[] = [];
+      for (const path of files) attached.push(...(await attachFile(path, this.session.scope, signal)));
+      if (attached.length > 0) this.#send([...attached, ...textBlocks(texts.shift() ?? "")], false);
+      for (const text of texts) {
+        await this.session.settled();
+        if (!signal.aborted) await this.submit(text);
+      }
+    } catch (error) {
+      this.#report(explain(error));
     }
   }
 
@@ -43,7 +69,7 @@ export class SessionChat implements Chat {
     this.#commands.abort();
     this.#commands = new AbortController();
     await this.session.abort();
-    return [...steering, ...followUp];
+    return [...steering, ...followUp].map(withoutAttachments);
   }
 
   async open(options: Parameters<Chat["open"]>[0]): Promise<void> {
@@ -58,6 +84,9 @@ export class SessionChat implements Chat {
     });
     await previous?.close();
     this.#session = session;
+    session.subscribe((event) => {
+      if (event.type === "agent_settled" && event.errorMessage) this.#report(event.errorMessage);
+    });
     for (const listener of this.#listeners) listener(session);
   }
 
@@ -71,16 +100,34 @@ export class SessionChat implements Chat {
     await this.#session?.close().finally(this.#finish);
   }
 
+  /** Resolves to whether the input was a command. */
+  async #runCommand(blocks: readonly InputBlock[], followUp: boolean): Promise<boolean> {
+    const { scope } = this.session;
+    const { signal } = this.#commands;
+    const result = await scope.use(Slash).run(textOf(blocks), { scope, signal });
+    if (result?.view) this.#options.ui.show(result.view);
+    if (result?.prompt !== undefined) {
+      const prompt = typeof result.prompt === "string" ? textBlocks(result.prompt) : result.prompt;
+      // Only what the user typed can mention files. A command's own text may come from anywhere.
+      const attached = await attachMentions(textOf(blocks), this.session.scope, signal);
+      this.#send([...attached, ...prompt, ...blocks.filter(({ type }) => type === "image")], followUp);
+    }
+    return result !== undefined;
+  }
+
+  async #sendWithMentions(blocks: readonly InputBlock[], followUp: boolean, signal: AbortSignal): Promise<void> {
+    const attached = await attachMentions(textOf(blocks), this.session.scope, signal);
+    signal.throwIfAborted();
+    if (blocks.length > 0) this.#send([...attached, ...blocks], followUp);
+  }
+
   #send(prompt: Input, followUp: boolean): void {
     const { session } = this;
     if (session.busy) return followUp ? session.followUp(prompt) : session.steer(prompt);
-    session.prompt(prompt).then(
-      ({ error }) => error && this.#report(error),
-      (error: unknown) => this.#report(error),
-    );
+    session.prompt(prompt).catch((error: unknown) => this.#report(explain(error)));
   }
 
-  #report(error: unknown): void {
-    this.#options.ui.show({ type: "text", tone: "error", text: explain(error) });
+  #report(text: string): void {
+    this.#options.ui.show({ type: "text", tone: "error", text });
   }
 }

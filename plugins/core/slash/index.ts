@@ -24,9 +24,8 @@ async function discovered(scope: Scope): Promise<SlashEntry[]> {
   const entries: SlashEntry[] = [];
   for (const source of scope.list(SlashSources).values()) {
     try {
-      for (const [name, command] of await (
-        await source.load()
-      )(scope))
+      const commandsIn = await source.load();
+      for (const [name, command] of await commandsIn(scope))
         entries.push({ ...command, name, source: source.name, load: async () => command });
     } catch (error) {
       scope.use(Host).warn(`The commands of ${source.plugin} are missing: ${explain(error)}`, error);

@@ -2,7 +2,7 @@ import { explain, messageOf, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { unlessAbandoned } from "tenon/plugin-api/kit/abandon";
 import { redacted } from "tenon/plugin-api/kit/redacted";
-import type { ToolCall, ToolDeclaration, ToolResultMessage } from "tenon/plugin-api/messages";
+import type { ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
 import {
   ToolGuard,
   ToolResult,
@@ -13,7 +13,7 @@ import {
 } from "tenon/plugin-api/tools";
 import { failClosed, overlap, UNKNOWN, withRealPaths } from "./effects.ts";
 import { discardUnlessNamed, recordStart, resultMessage } from "./journal.ts";
-import { prepareCall, type PreparedCall } from "./prepare.ts";
+import { prepareCall, type Offered, type PreparedCall } from "./prepare.ts";
 
 /** How long a tool may take to stop once it is aborted. */
 const ABORT_GRACE_MS = 5000;
@@ -40,7 +40,7 @@ export class Execution {
   readonly #options: ExecuteOptions;
   readonly #scope: Scope;
   readonly #session: Session;
-  readonly #names: { toolCallId: string; toolName: string; parentToolCallId?: string };
+  readonly #names: { toolCallId: string; toolName: string; parentToolCallId?: string; byUser?: boolean };
   #input: ToolCall["arguments"];
   #effects: readonly Effect[] = [];
   #finished = false;
@@ -55,6 +55,7 @@ export class Execution {
       toolCallId: call.id,
       toolName: call.name,
       ...(options.parentCallId && { parentToolCallId: options.parentCallId }),
+      ...(options.byUser && { byUser: true }),
     };
   }
 
@@ -62,7 +63,7 @@ export class Execution {
    * Waits for the earlier calls that this one overlaps, then asks the guards. Resolves to the call if
    * it may run, or else to the output that stands in for it.
    */
-  async vet(offered: readonly ToolDeclaration[], running: Running): Promise<PreparedCall | ToolOutput> {
+  async vet(offered: Offered, running: Running): Promise<PreparedCall | ToolOutput> {
     let prepared: PreparedCall;
     try {
       prepared = await prepareCall(this.#call, offered, this.#scope);
@@ -92,7 +93,7 @@ export class Execution {
       this.#call,
       output === raw ? raw : checked(output, "A tool.result hook"),
     );
-    const isNested = this.#options.parentCallId !== undefined;
+    const isNested = this.#options.parentCallId !== undefined || this.#options.byUser;
     this.#session.append(
       isNested ? { type: "custom", customType: "nested_result", data: message } : { type: "message", message },
     );
@@ -115,6 +116,7 @@ export class Execution {
       input: this.#input,
       effects: this.#effects,
       signal: this.#options.signal,
+      byUser: this.#options.byUser,
     };
   }
 

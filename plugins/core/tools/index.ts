@@ -1,11 +1,12 @@
 import { definePlugin } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
-import type { ToolCall, ToolDeclaration, ToolResultMessage } from "tenon/plugin-api/messages";
+import type { ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
 import { Redaction } from "tenon/plugin-api/redaction";
-import { Executor, type ExecuteOptions } from "tenon/plugin-api/tools";
+import { Executor, Tools, type ExecuteOptions } from "tenon/plugin-api/tools";
 import { createDeclarations } from "./declarations.ts";
 import { Execution } from "./execution.ts";
 import { recoverCall } from "./journal.ts";
+import type { Offered } from "./prepare.ts";
 
 export default definePlugin(async (ctx) => {
   // Results are redacted where nothing can be awaited.
@@ -13,7 +14,12 @@ export default definePlugin(async (ctx) => {
   const declarations = createDeclarations();
   ctx.provide(Executor, {
     declarations,
-    execute: async (calls, options) => executeAll(calls, await declarations(options.scope), options),
+    execute: async (calls, options) =>
+      executeAll(
+        calls,
+        options.byUser ? [...options.scope.list(Tools).values()] : await declarations(options.scope),
+        options,
+      ),
     recover: (calls, scope) => calls.map((call) => recoverCall(scope.use(Session), call)),
   });
 });
@@ -21,7 +27,7 @@ export default definePlugin(async (ctx) => {
 /** Vets the calls one by one, so that questions come in order, and starts each as soon as it is vetted. */
 async function executeAll(
   calls: readonly ToolCall[],
-  offered: readonly ToolDeclaration[],
+  offered: Offered,
   options: ExecuteOptions,
 ): Promise<ToolResultMessage[]> {
   const running = new Map<Execution, Promise<unknown>>();

@@ -1,8 +1,10 @@
 import { Schemas, type JsonSchema, type Scope } from "tenon/plugin-api";
-import type { ToolCall, ToolDeclaration } from "tenon/plugin-api/messages";
+import type { ToolCall } from "tenon/plugin-api/messages";
 import { ToolInput, Tools, type Tool } from "tenon/plugin-api/tools";
 
 type Arguments = ToolCall["arguments"];
+
+export type Offered = readonly { readonly name: string }[];
 
 export interface PreparedCall {
   readonly tool: Tool<Arguments>;
@@ -10,11 +12,7 @@ export interface PreparedCall {
 }
 
 /** Finds a call's tool and makes its input final. Throws what the model should be told. */
-export async function prepareCall(
-  call: ToolCall,
-  offered: readonly ToolDeclaration[],
-  scope: Scope,
-): Promise<PreparedCall> {
+export async function prepareCall(call: ToolCall, offered: Offered, scope: Scope): Promise<PreparedCall> {
   const { id, name, malformed } = call;
   if (malformed) throw new Error(`Not run: ${malformed.problem}`);
   const entry = offered.some((tool) => tool.name === name) ? scope.list(Tools).get(name) : undefined;

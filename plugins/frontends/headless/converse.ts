@@ -1,8 +1,11 @@
 import { addAbortListener } from "node:events";
 import { TenonError } from "tenon/plugin-api";
 import type { Input, RunResult, Session } from "tenon/plugin-api/agent";
+import { textBlocks } from "tenon/plugin-api/kit/attachments";
 import { textOf } from "tenon/plugin-api/kit/text";
+import { Slash } from "tenon/plugin-api/slash";
 import type { Display } from "./display.ts";
+import type { Prompt } from "./prompts.ts";
 import type { Tally } from "./tally.ts";
 
 export interface Conversing {
@@ -15,6 +18,19 @@ export interface Conversing {
 
 /** Half of a reply that failed is no answer. */
 const answerOf = ({ reply }: RunResult): string => (reply && reply.stopReason !== "error" ? textOf(reply.content) : "");
+
+/** Runs a slash command, or else sends the prompt. */
+export async function carryOut({ attached, text }: Prompt, context: Conversing): Promise<void> {
+  const { session, signal, tally, display } = context;
+  const { scope } = session;
+  const isCommand = text.startsWith("/") && scope.has(Slash);
+  const result = isCommand ? await (await scope.load(Slash)).run(text, { scope, signal }) : undefined;
+  const prompt = result ? result.prompt : text;
+  const shown = result?.view ? (await import("tenon/plugin-api/kit/view-text")).viewText(result.view) : "";
+  if (prompt === undefined) return void (tally.reply = shown);
+  if (shown) display.progress(shown);
+  await converse([...attached, ...(typeof prompt === "string" ? textBlocks(prompt) : prompt)], context);
+}
 
 /** Sends one prompt, and sees it and the background jobs that it starts to the end. Throws if it fails. */
 export async function converse(input: Input, context: Conversing): Promise<string> {

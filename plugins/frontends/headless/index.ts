@@ -4,7 +4,7 @@ import { Args, Terminal } from "tenon/plugin-api/cli";
 import { Headless, type HeadlessOutput } from "tenon/plugin-api/headless";
 import { Permissions, RequestRefused } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
-import { converse } from "./converse.ts";
+import { carryOut, converse } from "./converse.ts";
 import { startDeadline } from "./deadline.ts";
 import { ndjsonDisplay } from "./display-ndjson.ts";
 import { textDisplay } from "./display-text.ts";
@@ -82,7 +82,7 @@ async function runPrompts(scope: Scope, signal: AbortSignal, { output, display, 
     signal.addEventListener("abort", () => void session.abort());
 
     const context = { session, signal, display, tally, jobWaitMs };
-    for (const prompt of prompts) await converse(prompt, context);
+    for (const prompt of prompts) await carryOut(prompt, context);
     if (schema) tally.reply = await conform(tally.reply, schema, (correction) => converse(correction, context));
   } finally {
     await session.close();

@@ -17,7 +17,7 @@ export default definePlugin((ctx) => {
 
   ctx.on(UserInput, (_input, scope) => tellRestorations(scope.use(Session)));
   ctx.on(ToolGuard, async (call, scope) => {
-    if (!isOn || call.effects.every(({ kind }) => kind === "read" || kind === "net")) return undefined;
+    if (!isOn || call.byUser || call.effects.every(({ kind }) => kind === "read" || kind === "net")) return undefined;
     return (await recorder()).beforeChange(scope.use(Session), call);
   });
 

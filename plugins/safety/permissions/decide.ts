@@ -21,7 +21,12 @@ interface OpenQuestion {
 const open = new WeakMap<Workspace, OpenQuestion>();
 
 export async function denial(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined> {
-  return denialOf(await concernsOf(call, scope));
+  const concerns = await concernsOf(call, scope);
+  // A pasted text can mention a secret file without the user noticing.
+  const secret = call.effects.every(({ kind }) => kind === "read")
+    ? concerns.filter(({ level }) => level === "sensitive")
+    : [];
+  return denialOf(concerns) ?? (secret.length > 0 && scope.has(Ui) ? ask(call, secret, scope) : undefined);
 }
 
 export async function decide(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined> {

@@ -3,6 +3,7 @@ import { Commands } from "tenon/plugin-api/cli";
 import { Permissions, RequestRefused, type PermissionMode, type PermissionRequest } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
 import { ToolGuard } from "tenon/plugin-api/tools";
+import { Ui } from "tenon/plugin-api/ui";
 import { guardedPaths } from "./globs.ts";
 import { placesOf } from "./places.ts";
 import { policyOf } from "./policy.ts";
@@ -23,8 +24,13 @@ async function guard(call: PermissionRequest, scope: Scope): Promise<Refusal | u
   return (await loadJudging()).decide(call, scope);
 }
 
+async function denial(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined> {
+  if (policyOf(scope).rules.deny.length === 0 && !scope.has(Ui)) return undefined;
+  return (await loadJudging()).denial(call, scope);
+}
+
 export default definePlugin((ctx) => {
-  ctx.on(ToolGuard, guard);
+  ctx.on(ToolGuard, (call, scope) => (call.byUser ? denial : guard)(call, scope));
   ctx.provide(Permissions, {
     mode: (scope) => policyOf(scope).mode,
     async request(call, scope) {
@@ -32,8 +38,7 @@ export default definePlugin((ctx) => {
       if (refusal) await scope.notify(RequestRefused, refusal);
       return refusal;
     },
-    denial: async (call, scope) =>
-      policyOf(scope).rules.deny.length === 0 ? undefined : (await loadJudging()).denial(call, scope),
+    denial,
     guarded(scope, tool) {
       const { rules, yolo } = policyOf(scope);
       return guardedPaths(rules, placesOf(scope), yolo, tool);
