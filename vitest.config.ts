@@ -20,6 +20,7 @@ export default defineConfig({
         test: { name: "main", include: ["{cli,kernel,plugin-api,plugins,fixtures}/**/*.test.ts", "test/*.test.ts"] },
       },
       optIn("llama"),
+      optIn("pi"),
       optIn("install"),
     ],
   },

@@ -103,6 +103,8 @@ export interface ToolDetails {
   readonly diff?: string;
   /** The real paths that a successful call wrote. Set by the executor. */
   readonly written?: readonly string[];
+  /** Set by the executor when an abort or a crash ended the call. */
+  readonly interrupted?: boolean;
   /** Set by the executor when a guard refused the call. */
   readonly refused?: { readonly plugin: string; readonly reason: string; readonly remedy?: string };
 }

@@ -73,6 +73,8 @@ export const SessionLibrary = defineService<SessionLibrary>("session-library");
 
 /** Session files: the JSONL that pi and msa also write. */
 export interface SessionFiles {
+  /** Stores nothing. */
+  read(file: string): Promise<StoredSession>;
   /** Adds a file's session to a project. A file that is unchanged since it was imported gives that session again. */
   import(file: string, place: { readonly root: string; readonly cwd: string }): Promise<SessionInfo>;
   /** Writes JSONL if the name ends in `.jsonl`, and otherwise one HTML page. */

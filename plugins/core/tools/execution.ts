@@ -84,7 +84,9 @@ export class Execution {
     const startedAt = Date.now();
     const outputFile = "tool" in verdict ? recordStart(this.#session, this.#call) : undefined;
     this.#session.emit({ type: "tool_execution_start", ...this.#names, args: this.#call.arguments });
-    const raw = "tool" in verdict ? await this.#run(verdict, outputFile ?? "") : verdict;
+    const ended = "tool" in verdict ? await this.#run(verdict, outputFile ?? "") : verdict;
+    const wasStopped = ended.isError && this.#options.signal.aborted;
+    const raw = wasStopped ? { ...ended, details: { ...ended.details, interrupted: true } } : ended;
     this.#finished = true;
 
     const { output } = await this.#scope.transform(ToolResult, { call: this.#vetted(), output: raw });

@@ -52,6 +52,7 @@ export function recoverCall(session: Session, call: ToolCall): ToolResultMessage
   const output = {
     text: outputFile ? interrupted(excerptOf(outputFile)) : "Not run: tenon stopped before this call started.",
     isError: true,
+    details: { interrupted: true },
   };
   const message = resultMessage(session, call, output);
   session.append({ type: "message", message });

@@ -1,0 +1,105 @@
+import { messageOf, UsageError, type Validate } from "tenon/plugin-api";
+import { carriedOver, pathTo } from "tenon/plugin-api/kit/live-entries";
+import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
+import type { StoredSession } from "tenon/plugin-api/session-library";
+import type { Entry } from "tenon/plugin-api/sessions";
+import { bodyOf, recordOf, type FileRecord } from "./records.ts";
+
+const VERSION = 3;
+
+/** A file's head is its last line, so one always ends with the session's name, placed under the head. */
+export function toJsonl({ info, entries, headId }: StoredSession): string {
+  const time = (value: number): string => new Date(value).toISOString();
+  const header = { type: "session", version: VERSION, id: info.id, timestamp: time(info.createdAt), cwd: info.cwd };
+  const end = { type: "session_info", id: "head", parentId: headId, timestamp: time(info.updatedAt), name: info.name };
+  return [header, ...entries.map(recordOf), end].map((record) => `${JSON.stringify(record)}\n`).join("");
+}
+
+export interface Source {
+  readonly file: string;
+  readonly validate: Validate;
+  readonly warn: (message: string) => void;
+}
+
+function refuse(where: string, problem: string): UsageError {
+  return new UsageError(`${where}: ${problem}.`, {
+    code: "bad_session_file",
+    remedy: "It must be a session in the JSONL format of tenon, pi or msa. Nothing was imported.",
+  });
+}
+
+function recordsIn(text: string, { file, warn }: Source): { record: FileRecord; where: string }[] {
+  const lines = text.split("\n");
+  return lines.flatMap((line, index) => {
+    const [record, where] = [tryParseJson(line), `${file}:${index + 1}`];
+    if (isRecord(record)) return [{ record, where }];
+    if (line.trim() === "") return [];
+    // A writer that is killed leaves half a line, without its line feed.
+    if (index === 0 || index < lines.length - 1) throw refuse(where, "the line is not a JSON object");
+    warn(`${where}: the last line is cut off, and was left out.`);
+    return [];
+  });
+}
+
+/** Version 1 was a list, without ids. */
+function asTree(record: FileRecord, index: number): FileRecord {
+  const firstKeptEntryId = `line-${String(record["firstKeptEntryIndex"])}`;
+  const links = { id: `line-${index + 1}`, parentId: index === 0 ? null : `line-${index}` };
+  return { ...record, ...links, ...(record["type"] === "compaction" && { firstKeptEntryId }) };
+}
+
+export function fromJsonl(text: string, source: Source): StoredSession {
+  const [first, ...lines] = recordsIn(text, source);
+  const { type, version = 1, id, timestamp, cwd } = first?.record ?? {};
+  if (type !== "session" || typeof id !== "string") throw refuse(source.file, "it has no session header");
+  if (Number(version) > VERSION)
+    throw refuse(source.file, `its format is ${String(version)}; tenon reads 1 to ${VERSION}`);
+
+  const tree = new TreeBuilder();
+  for (const [index, { record, where }] of lines.entries()) {
+    const linked = version === 1 ? asTree(record, index) : record;
+    try {
+      const problems = source.validate(linked, "entry");
+      if (problems.length > 0) throw new Error(problems.join("; "));
+      tree.add(linked);
+    } catch (error) {
+      throw refuse(where, messageOf(error));
+    }
+  }
+  const { entries, headId, name } = tree;
+  const createdAt = Date.parse(String(timestamp)) || (entries[0]?.timestamp ?? 0);
+  const updatedAt = entries.at(-1)?.timestamp ?? createdAt;
+  const place = typeof cwd === "string" ? cwd : "";
+  return { info: { id, project: place, cwd: place, name, preview: "", createdAt, updatedAt }, entries, headId };
+}
+
+class TreeBuilder {
+  readonly entries: Entry[] = [];
+  headId: string | null = null;
+  name: string | undefined;
+  /** For each id in the file, the entry that its children hang from. A name is no entry here. */
+  readonly #standsFor = new Map<unknown, string | null>([[null, null]]);
+
+  add(record: FileRecord): void {
+    const id = String(record["id"]);
+    const parentId = this.#standsFor.get(record["parentId"]);
+    const timestamp = Date.parse(String(record["timestamp"]));
+    if (parentId === undefined) throw new Error(`its parent ${String(record["parentId"])} is not on an earlier line`);
+    if (this.#standsFor.has(id)) throw new Error(`the id ${id} is used twice`);
+    if (Number.isNaN(timestamp)) throw new Error("its timestamp is not a date");
+    if (record["type"] === "session_info") this.name = record["name"] as string | undefined;
+    else this.entries.push(this.#withCarried({ ...bodyOf(record, timestamp), id, parentId, timestamp }));
+    this.headId = record["type"] === "session_info" ? parentId : id;
+    this.#standsFor.set(id, this.headId);
+  }
+
+  #withCarried(entry: Entry): Entry {
+    if (entry.type !== "compaction") return entry;
+    const path = pathTo(this.entries, entry.parentId);
+    const before = this.#standsFor.get(entry.firstKeptEntryId);
+    const found = path.findIndex(({ id }) => id === before);
+    // If the first kept line was a name, what follows it is kept.
+    const at = found < 0 ? path.length : found + (before === entry.firstKeptEntryId ? 0 : 1);
+    return { ...entry, firstKeptEntryId: path[at]?.id ?? null, carried: carriedOver(path.slice(0, at)) };
+  }
+}

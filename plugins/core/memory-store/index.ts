@@ -1,0 +1,33 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { definePlugin, Host } from "tenon/plugin-api";
+import { Knowledge, Memory } from "tenon/plugin-api/memory";
+import { Storage, type Database } from "tenon/plugin-api/storage";
+
+export default definePlugin((ctx) => {
+  const file = join(ctx.use(Host).home, "memory.db");
+  let opening: Promise<Database> | undefined;
+  ctx.onDispose(async () => void (await opening?.catch(() => {}))?.close());
+
+  function open(): Promise<Database> {
+    opening ??= import("./migrations.ts").then(({ MIGRATIONS }) => ctx.use(Storage).open(file, MIGRATIONS));
+    opening.catch(() => (opening = undefined));
+    return opening;
+  }
+  const facts = async (): Promise<Memory> => (await import("./facts.ts")).factsIn(await open());
+  const bases = async (): Promise<Knowledge> => (await import("./bases.ts")).basesIn(await open(), ctx);
+
+  // Only a write creates the file, so those who use no memory pay for none.
+  ctx.provide(Memory, {
+    remember: async (...args) => (await facts()).remember(...args),
+    recall: async (...args) => (existsSync(file) ? (await facts()).recall(...args) : []),
+    list: async (...args) => (existsSync(file) ? (await facts()).list(...args) : []),
+    forget: async (...args) => (existsSync(file) ? (await facts()).forget(...args) : undefined),
+  });
+  ctx.provide(Knowledge, {
+    add: async (...args) => (await bases()).add(...args),
+    list: async (...args) => (existsSync(file) ? (await bases()).list(...args) : []),
+    search: async (...args) => (existsSync(file) ? (await bases()).search(...args) : []),
+    remove: async (...args) => existsSync(file) && (await bases()).remove(...args),
+  });
+});
