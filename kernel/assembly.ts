@@ -14,6 +14,9 @@ export interface Foundation {
   readonly schemas: Schemas;
   readonly trust: ProjectTrust;
   readonly hostSettings: SettingSchemas;
+  readonly reload: Plugins["reload"];
+  /** Whether plugins were loaded earlier in this process. */
+  readonly again: boolean;
 }
 
 export interface Overrides {
@@ -23,11 +26,11 @@ export interface Overrides {
 }
 
 /** A registry of these plugins, with the kernel's own services but for the settings. */
-export function assemble(plugins: readonly ListedPlugin[], { host, schemas }: Foundation): Registry {
+export function assemble(plugins: readonly ListedPlugin[], { host, schemas, reload }: Foundation): Registry {
   const registry = new Registry(plugins, host);
   registry.scope.provide(Host, host);
   registry.scope.provide(Schemas, schemas);
-  registry.scope.provide(Plugins, { all: () => registry.plugins });
+  registry.scope.provide(Plugins, { all: () => registry.plugins, hold: () => registry.hold(), reload });
   return registry;
 }
 

@@ -1,8 +1,11 @@
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import type { Jiti } from "jiti";
-import { ModuleLoaders, TenonError, type Host, type Plugin, type Scope } from "tenon/plugin-api";
+import { messageOf, ModuleLoaders, TenonError, type Plugin, type Scope } from "tenon/plugin-api";
+import { isInside } from "tenon/plugin-api/kit/paths";
 import { isRecord } from "tenon/plugin-api/kit/records";
-import type { Installation } from "./installation.ts";
+import type { Foundation } from "./assembly.ts";
 import type { LocalPlugin } from "./sources.ts";
 
 export type LoadPlugin = (scope: Scope) => Promise<Plugin>;
@@ -18,7 +21,7 @@ export function asPlugin(module: unknown): Plugin {
 }
 
 /** Loads plugins from disk. jiti itself is loaded only for the first one that has code to run. */
-export function createModuleLoader(installation: Installation, host: Host): (plugin: LocalPlugin) => LoadPlugin {
+export function createModuleLoader({ installation, host, again }: Foundation): (plugin: LocalPlugin) => LoadPlugin {
   let jiti: Promise<Jiti> | undefined;
 
   async function createLoader(): Promise<Jiti> {
@@ -37,9 +40,26 @@ export function createModuleLoader(installation: Installation, host: Host): (plu
   return ({ main, manifest }) =>
     async (scope) => {
       if (main === undefined) return () => {};
-      if (manifest.loader === undefined) return asPlugin(await (await (jiti ??= createLoader())).import(main));
+      if (manifest.loader === undefined) {
+        const importer = await (jiti ??= createLoader());
+        return asPlugin(await (again ? importAfresh(importer, main) : importer.import(main)));
+      }
       const loader = scope.list(ModuleLoaders).get(manifest.loader);
       if (!loader) throw new Error(`no plugin contributes the module loader "${manifest.loader}".`);
       return (await loader.load())(main);
     };
+}
+
+/** jiti's import leaves plain JavaScript to Node, which never reads a module twice. Its require does not. */
+async function importAfresh(jiti: Jiti, main: string): Promise<unknown> {
+  const { cache } = createRequire(main);
+  for (const file of Object.keys(cache)) {
+    if (isInside(dirname(main), file) && !file.includes("/node_modules/")) delete cache[file];
+  }
+  try {
+    return jiti(main);
+  } catch (error) {
+    if (!/\bawait\b/.test(messageOf(error))) throw error;
+    return jiti.evalModule(readFileSync(main, "utf8"), { filename: main, async: true, forceTranspile: true });
+  }
 }

@@ -9,6 +9,7 @@ import {
   type PluginInfo,
   type PluginState,
   type Scope,
+  type Undo,
 } from "tenon/plugin-api";
 import type { AnyHook } from "./hooks.ts";
 import { Layer, type Owner } from "./layer.ts";
@@ -34,6 +35,8 @@ export class Registry {
   readonly scope: Scope;
   /** How long a plugin may take to load. */
   timeoutMs = 10_000;
+  /** Each resolves when its holder lets go. */
+  readonly holds = new Set<Promise<void>>();
   readonly #host: Host;
   readonly #self: Owner;
   readonly #hooks = new Map<string, Promise<void> | undefined>();
@@ -50,6 +53,16 @@ export class Registry {
       state: plugin.reason === undefined ? "ready" : "off",
       lifetime: this.#lifetimeFor(plugin.name),
     }));
+  }
+
+  hold(): Undo {
+    let release: Undo;
+    const held = new Promise<void>((resolve) => (release = resolve));
+    this.holds.add(held);
+    return () => {
+      this.holds.delete(held);
+      release();
+    };
   }
 
   usable(): LoadedPlugin[] {

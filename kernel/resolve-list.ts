@@ -16,7 +16,7 @@ export async function resolveList(
   flagged: readonly string[],
 ): Promise<PluginList> {
   const { installation, host, schemas } = foundation;
-  const loaderFor = createModuleLoader(installation, host);
+  const loaderFor = createModuleLoader(foundation);
   const list = new PluginList(
     listBuiltins(installation.builtins, defaults),
     async (entry) => {

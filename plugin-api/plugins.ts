@@ -1,5 +1,5 @@
 import type { Manifest } from "./manifest.ts";
-import type { Plugin } from "./scope.ts";
+import type { Plugin, Undo } from "./scope.ts";
 import { definePoint, defineService } from "./tokens.ts";
 
 /** The layer of the plugin list that added or removed a plugin. */
@@ -23,6 +23,14 @@ export interface PluginInfo {
 export interface Plugins {
   /** Every known plugin in list order, those that are off included. */
   all(): readonly PluginInfo[];
+  /**
+   * Reads settings, manifests and code again, and starts the new plugins beside the old. The scope that a
+   * frontend or command was run with then leads to the new ones, and `move` takes sessions over to them.
+   * If any of this fails, it rejects and the old plugins stay. Otherwise they end once nothing holds them.
+   */
+  reload(move?: () => Promise<void>): Promise<void>;
+  /** Keeps these plugins running after a reload, until it is undone. Each session holds its own. */
+  hold(): Undo;
 }
 
 export const Plugins = defineService<Plugins>("plugins");

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { definePlugin, defineSetting, Host, Settings, type ChildScope } from "tenon/plugin-api";
+import { definePlugin, defineSetting, Host, Plugins, Settings, type ChildScope } from "tenon/plugin-api";
 import { Agent, Session, SessionOpened, type SessionOptions } from "tenon/plugin-api/agent";
 import { projectRoot, resolveTyped, workingDirectory } from "tenon/plugin-api/kit/paths";
 import { Models } from "tenon/plugin-api/models";
@@ -14,6 +14,7 @@ export default definePlugin((ctx) => {
   ctx.provide(Agent, {
     async open(options = {}) {
       const outer = (options.parent ?? ctx).child();
+      outer.onDispose(ctx.use(Plugins).hold());
       try {
         return await openSession(outer, options);
       } catch (error) {

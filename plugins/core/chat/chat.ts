@@ -74,11 +74,14 @@ export class SessionChat implements Chat {
 
   async open(options: Parameters<Chat["open"]>[0]): Promise<void> {
     const previous = this.#session;
-    const session = await this.#scope.use(Agent).open({
+    const session = await (
+      await this.#scope.load(Agent)
+    ).open({
       ...options,
-      setUp: (scope) => {
+      setUp: async (scope) => {
         scope.provide(Ui, this.#options.ui);
         scope.provide(Chat, this);
+        await options.setUp?.(scope);
         return this.#options.setUp?.(scope);
       },
     });
@@ -88,6 +91,11 @@ export class SessionChat implements Chat {
       if (event.type === "agent_settled" && event.errorMessage) this.#report(event.errorMessage);
     });
     for (const listener of this.#listeners) listener(session);
+  }
+
+  async reload(): Promise<void> {
+    const { reloadChat } = await import("./reload.ts");
+    await reloadChat(this, this.#scope);
   }
 
   onSession(listener: (session: Session) => void): Undo {

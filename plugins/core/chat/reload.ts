@@ -1,0 +1,62 @@
+import { explain, Host, Plugins, TenonError, type Scope } from "tenon/plugin-api";
+import type { Session } from "tenon/plugin-api/agent";
+import type { Chat } from "tenon/plugin-api/chat";
+import { Args } from "tenon/plugin-api/cli";
+import { Models } from "tenon/plugin-api/models";
+import { Sessions, type SessionLog, type SessionTarget } from "tenon/plugin-api/sessions";
+import { Workspace } from "tenon/plugin-api/workspace";
+
+/** `root` is the frontend's scope, which follows a reload. */
+export async function reloadChat(chat: Chat, root: Scope): Promise<void> {
+  const { jobs } = chat.session;
+  if (jobs.length > 0) {
+    throw new TenonError(`A reload would end these background jobs: ${jobs.join(", ")}.`, {
+      code: "session_busy",
+      remedy: "Wait for them, or stop them first.",
+    });
+  }
+  let reopen: (() => Promise<void>) | undefined;
+  try {
+    await root.use(Plugins).reload(async () => {
+      while (chat.session.busy) await chat.session.settled();
+      reopen = opener(chat, root);
+      await chat.session.close();
+      await reopen();
+    });
+  } catch (error) {
+    await reopen?.();
+    throw error;
+  }
+}
+
+/** Notes what the current session is, so that it can be opened again once it is closed. */
+function opener(chat: Chat, root: Scope): () => Promise<void> {
+  const { log, scope, model } = chat.session;
+  const { cwd } = scope.use(Workspace);
+  const isEmpty = log.entries.length === 0 && log.tree().length === 0;
+  const target: SessionTarget = { kind: isEmpty ? "named" : "existing", id: log.id };
+  const { name } = log;
+  return async () => {
+    await (root.use(Args).has("no-session") ? chat.open({ cwd, setUp: handOver(log) }) : chat.open({ cwd, target }));
+    if (isEmpty && name !== undefined) chat.session.log.name = name;
+    await keepModel(chat.session, model).catch((error: unknown) => root.use(Host).warn(explain(error), error));
+  };
+}
+
+/** A log that exists only in memory cannot be read back, so the next session is given the log itself. */
+function handOver(log: Session["log"]): (scope: Scope) => void {
+  return (scope) => {
+    const undo = scope.provide(Sessions, {
+      async open() {
+        undo();
+        return log as SessionLog;
+      },
+    });
+  };
+}
+
+async function keepModel(session: Session, { provider, id, thinkingLevel }: Session["model"]): Promise<void> {
+  const { scope, model } = session;
+  if (model.provider === provider && model.id === id && model.thinkingLevel === thinkingLevel) return;
+  session.model = await scope.use(Models).select(scope, { choice: { provider, model: id, thinking: thinkingLevel } });
+}
