@@ -1,4 +1,4 @@
-import { Settings, UsageError, type Contribution, type Scope } from "tenon/plugin-api";
+import { Host, Settings, UsageError, type Contribution, type Scope } from "tenon/plugin-api";
 import { Frontends, Terminal, type Args, type Frontend, type FrontendData } from "tenon/plugin-api/cli";
 import { FrontendSetting } from "./own-flags.ts";
 
@@ -27,7 +27,9 @@ export function chooseFrontend(scope: Scope, args: Args): FrontendEntry {
   const interactive = terminal.kindOf("stdin") === "terminal" && terminal.kindOf("stdout") === "terminal";
   const defaultFor = (place: string): FrontendEntry | undefined =>
     all.findLast(({ data }) => data.defaultFor === place);
-  const byDefault = (interactive ? defaultFor("terminal") : undefined) ?? defaultFor("pipe");
+  const isDumb = scope.use(Host).env["TERM"] === "dumb";
+  const plain = all.findLast(({ data }) => isDumb && data.plain && data.defaultFor === "terminal");
+  const byDefault = (interactive ? (plain ?? defaultFor("terminal")) : undefined) ?? defaultFor("pipe");
 
   const chosen = byFlags ?? (name === undefined ? byDefault : all.find((entry) => entry.name === name));
   if (chosen) return chosen;

@@ -23,6 +23,7 @@ export class Interrupted extends TenonError {
 export class ProcessTerminal implements Terminal {
   readonly #controller = new AbortController();
   readonly #openStdout: () => Writable;
+  #onInterrupt: (() => void) | undefined;
   #stdout: Writable | undefined;
   #stderr: Writable | undefined;
 
@@ -61,10 +62,17 @@ export class ProcessTerminal implements Terminal {
   /** Turns the first signal into an orderly stop. A second signal exits at once. */
   catchSignals(): void {
     for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-      process.on(name, () =>
-        this.signal.aborted ? process.exit(EXIT_CODES[name]) : this.#stop(new Interrupted(name)),
-      );
+      process.on(name, () => {
+        if (this.signal.aborted) process.exit(EXIT_CODES[name]);
+        else if (name === "SIGINT" && this.#onInterrupt) this.#onInterrupt();
+        else this.#stop(new Interrupted(name));
+      });
     }
+  }
+
+  trapInterrupt(handler: () => void): () => void {
+    this.#onInterrupt = handler;
+    return () => (this.#onInterrupt = undefined);
   }
 
   /** Does the same for a stray exception, and for a promise that nothing can settle, on which Node would exit 0. */

@@ -1,6 +1,6 @@
 import type { Input, Session, SessionOptions } from "./agent.ts";
 import type { Scope, Undo } from "./scope.ts";
-import { defineService } from "./tokens.ts";
+import { defineNotice, defineService } from "./tokens.ts";
 import type { Ui } from "./ui.ts";
 
 /** One person's place at a frontend: the session that they see now, and what their typing means. */
@@ -24,6 +24,8 @@ export interface Chat {
   reload(): Promise<void>;
   /** Called with each later session, before anything happens in it. */
   onSession(listener: (session: Session) => void): Undo;
+  /** Resolves once the command line's last prompt has been sent. */
+  readonly started: Promise<void>;
   /** Closes the session and resolves `closed`, on which the frontend exits. */
   close(): Promise<void>;
   readonly closed: Promise<void>;
@@ -31,6 +33,9 @@ export interface Chat {
 
 /** Provided in the scope of each of the chat's sessions, like `Ui`. */
 export const Chat = defineService<Chat>("chat");
+
+/** Fires in the scope of each session that a chat turns to. Headless runs never fire it, so listening costs them nothing. */
+export const ChatOpened = defineNotice<Session>("chat.opened");
 
 export interface ChatOptions {
   readonly ui: Ui;

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from "node:stream";
-import type { Awaitable, Scope } from "./scope.ts";
+import type { Awaitable, Scope, Undo } from "./scope.ts";
 import { definePoint, defineService } from "./tokens.ts";
 
 export interface Flag {
@@ -48,6 +48,8 @@ export interface Terminal {
   kindOf(stream: "stdin" | "stdout" | "stderr"): "terminal" | "data" | "nothing";
   /** Aborts on Ctrl+C, SIGTERM, SIGHUP or a closed stdout. */
   readonly signal: AbortSignal;
+  /** Until undone, SIGINT calls `handler` and aborts nothing. For frontends that leave the terminal in line mode. */
+  trapInterrupt?(handler: () => void): Undo;
 }
 
 export const Terminal = defineService<Terminal>("terminal");
@@ -79,6 +81,8 @@ export interface FrontendData {
   readonly priority?: number;
   /** Chosen when no flag selects one: `terminal` if stdin and stdout are terminals, otherwise `pipe`. */
   readonly defaultFor?: "terminal" | "pipe";
+  /** It needs no cursor movement, so under `TERM=dumb` it beats the other defaults. */
+  readonly plain?: boolean;
 }
 
 export interface Frontend extends FrontendData {

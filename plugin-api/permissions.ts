@@ -16,7 +16,7 @@ export interface GuardedPaths {
   readonly ruled: readonly string[];
 }
 
-export type PermissionRequest = Pick<VettedCall, "name" | "effects" | "signal">;
+export type PermissionRequest = Pick<VettedCall, "name" | "effects" | "signal"> & Partial<Pick<VettedCall, "input">>;
 
 /**
  * Provided by the plugin whose `ToolGuard` listener enforces permissions. Without it, the executor

@@ -4,6 +4,7 @@ import type { Access } from "./sandbox.ts";
 import type { JsonSchema } from "./schemas.ts";
 import type { Awaitable, Scope } from "./scope.ts";
 import { defineGuard, definePoint, defineService, defineTransform } from "./tokens.ts";
+import type { View } from "./views.ts";
 
 /** What a call will do. A directory's path covers everything under it. */
 export type Effect =
@@ -45,6 +46,8 @@ export interface ToolData {
   readonly input: JsonSchema;
   /** With `false`, the tool is offered only when `--tools` or `defaultTools` asks for it. */
   readonly defaultActive?: boolean;
+  /** It is offered only where there is a `Ui`. */
+  readonly interactive?: boolean;
 }
 
 export interface Tool<Input = never> extends ToolData {
@@ -52,6 +55,8 @@ export interface Tool<Input = never> extends ToolData {
   prepare?(raw: ToolCall["arguments"]): ToolCall["arguments"];
   /** Paths may be relative. Without this, the effects are unknown and the call needs approval. */
   effects?(input: Input, scope: Scope): readonly Effect[];
+  /** What the call would do, for the question that approves it. It must change nothing. */
+  preview?(input: Input, scope: Scope): Awaitable<View | undefined>;
   /** Gets only input that fits the schema. A throw becomes an error result. */
   run(input: Input, context: ToolContext): Awaitable<ToolOutput>;
 }

@@ -5,6 +5,8 @@ import type { Scope } from "../scope.ts";
 import type { Entry } from "../sessions.ts";
 import { Workspace } from "../workspace.ts";
 
+const MAX_PREVIEW_BYTES = 32 * 1024 * 1024;
+
 /** The real path that a tool's argument means in a session. */
 export function realPathOf(scope: Scope, path: string): Promise<string> {
   return scope.use(Files).resolve(path, scope.use(Workspace).cwd);
@@ -18,6 +20,15 @@ export async function existingPath(scope: Scope, typed: string): Promise<FileInf
     throw new Error(`${typed} does not exist (looked for ${path}). List its directory, or search for the name.`);
   if (info.kind !== "other") return { ...info, path };
   throw new Error(`${typed} is a pipe, socket or device, and reading it could block. Use bash with a timeout.`);
+}
+
+/** A file's bytes, or nothing if there is no such file. */
+export async function contentOf(scope: Scope, typed: string): Promise<Buffer | undefined> {
+  const [files, path] = [scope.use(Files), await realPathOf(scope, typed)];
+  const info = await files.stat(path);
+  if (info?.kind !== "file") return undefined;
+  if (info.size > MAX_PREVIEW_BYTES) throw new Error(`${typed} is too large to compare.`);
+  return files.read(path, 0, info.size);
 }
 
 function resultIn(entry: Entry | undefined): ToolResultMessage | undefined {

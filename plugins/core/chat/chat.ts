@@ -1,6 +1,6 @@
 import { explain, TenonError, type Scope, type Undo } from "tenon/plugin-api";
 import { Agent, type Input, type Session } from "tenon/plugin-api/agent";
-import { Chat, type ChatOptions } from "tenon/plugin-api/chat";
+import { Chat, ChatOpened, type ChatOptions } from "tenon/plugin-api/chat";
 import { attachFile, textBlocks, withoutAttachments } from "tenon/plugin-api/kit/attachments";
 import { promptWords } from "tenon/plugin-api/kit/prompt-words";
 import { textOf } from "tenon/plugin-api/kit/text";
@@ -12,6 +12,7 @@ import { runShellLine } from "./shell.ts";
 
 export class SessionChat implements Chat {
   readonly closed: Promise<void>;
+  started: Promise<void> = Promise.resolve();
   readonly #scope: Scope;
   readonly #options: ChatOptions;
   readonly #listeners = new Set<(session: Session) => void>();
@@ -91,6 +92,7 @@ export class SessionChat implements Chat {
       if (event.type === "agent_settled" && event.errorMessage) this.#report(event.errorMessage);
     });
     for (const listener of this.#listeners) listener(session);
+    await session.scope.notify(ChatOpened, session);
   }
 
   async reload(): Promise<void> {

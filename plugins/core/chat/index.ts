@@ -1,7 +1,11 @@
+import { setImmediate } from "node:timers/promises";
 import { definePlugin } from "tenon/plugin-api";
-import { Chats } from "tenon/plugin-api/chat";
+import { Chat, Chats } from "tenon/plugin-api/chat";
 import { oneLine } from "tenon/plugin-api/kit/text";
 import { NoticeRenderers } from "tenon/plugin-api/views";
+import { Session } from "tenon/plugin-api/agent";
+import { Args } from "tenon/plugin-api/cli";
+import { SlashCommands } from "tenon/plugin-api/slash";
 import { SessionChat } from "./chat.ts";
 import { SHELL_NOTICE } from "./shell.ts";
 
@@ -10,8 +14,16 @@ export default definePlugin((ctx) => {
     async start(scope, options) {
       const chat = new SessionChat(scope, options);
       await chat.open({ target: { kind: "requested" } });
-      setImmediate(() => void chat.submitArguments());
+      chat.started = setImmediate().then(() => chat.submitArguments());
       return chat;
+    },
+  });
+  ctx.contribute(SlashCommands, "exit", { run: (_, { scope }) => scope.use(Chat).close() });
+  ctx.contribute(SlashCommands, "clear", {
+    async run(_, { scope }) {
+      const [chat, { model }] = [scope.use(Chat), scope.use(Session)];
+      await chat.open({ target: { kind: scope.use(Args).has("no-session") ? "memory" : "new" } });
+      chat.session.model = model;
     },
   });
   ctx.contribute(NoticeRenderers, SHELL_NOTICE, ({ details }) => ({

@@ -4,11 +4,23 @@ import { Session } from "tenon/plugin-api/agent";
 import { Chat } from "tenon/plugin-api/chat";
 import { nearest } from "tenon/plugin-api/kit/suggest";
 import { Slash, SlashCommands, SlashSources, type SlashContext, type SlashEntry } from "tenon/plugin-api/slash";
+import { details, overview } from "./help.ts";
 
 const COMMAND_LINE = /^\/([\p{L}\p{N}_][\p{L}\p{N}_:.-]*)(?:\s+([^]*))?$/u;
 
 export default definePlugin((ctx) => {
   ctx.provide(Slash, { list, run });
+  ctx.contribute(SlashCommands, "help", {
+    complete: async (args, scope) =>
+      (await list(scope)).map(({ name }) => name).filter((name) => name.startsWith(args)),
+    async run(args, { scope }) {
+      if (!args) return { view: overview(await list(scope), scope) };
+      const name = args.replace(/^\//, "");
+      const entry = await find(name, scope);
+      if (!entry) throw await unknown(name, scope);
+      return { view: details(entry, scope) };
+    },
+  });
 });
 
 const contributed = (scope: Scope): SlashEntry[] =>

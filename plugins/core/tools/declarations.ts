@@ -1,6 +1,7 @@
 import { defineSetting, explain, Host, Settings, type Contribution, type Scope } from "tenon/plugin-api";
 import type { ToolDeclaration } from "tenon/plugin-api/messages";
 import { Tools, type Tool, type ToolData } from "tenon/plugin-api/tools";
+import { Ui } from "tenon/plugin-api/ui";
 import { selectTools, type Selection } from "./selection.ts";
 
 const DefaultTools = defineSetting<readonly string[] | undefined>("defaultTools");
@@ -13,21 +14,28 @@ type ToolEntry = Contribution<Tool, ToolData>;
 
 /** A tool whose manifest describes it is declared without running its plugin. */
 async function describe(entry: ToolEntry): Promise<ToolData> {
-  const { description, input, defaultActive } =
+  const { description, input, defaultActive, interactive } =
     entry.data.description && entry.data.input ? entry.data : await entry.load();
   const problem = (text: string): Error => new Error(`Left out the tool "${entry.name}" of ${entry.plugin}: ${text}`);
   if (!LEGAL_NAME.test(entry.name)) throw problem("a name is up to 64 letters, digits, _ and -.");
   if (!description || input?.["type"] !== "object")
     throw problem(`it needs a description, and an input schema of type "object".`);
-  return { description, input, defaultActive };
+  return { description, input, defaultActive, interactive };
 }
 
 async function declare(scope: Scope, entries: Iterable<ToolEntry>): Promise<ToolDeclaration[]> {
   const tools = [];
   for (const entry of entries) {
     try {
-      const { description, input, defaultActive = true } = await describe(entry);
-      tools.push({ name: entry.name, description, input, defaultActive, builtin: entry.plugin.startsWith("builtin:") });
+      const { description, input, defaultActive = true, interactive } = await describe(entry);
+      tools.push({
+        name: entry.name,
+        description,
+        input,
+        defaultActive,
+        interactive,
+        builtin: entry.plugin.startsWith("builtin:"),
+      });
     } catch (error) {
       scope.use(Host).warn(explain(error), error);
     }
@@ -35,7 +43,7 @@ async function declare(scope: Scope, entries: Iterable<ToolEntry>): Promise<Tool
   const settings = scope.use(Settings);
   const selected = new Set(selectTools(tools, settings.get(DefaultTools), settings.get(ToolSelection)));
   return tools
-    .filter(({ name }) => selected.has(name))
+    .filter(({ name, interactive }) => selected.has(name) && (!interactive || scope.has(Ui)))
     .map(({ name, description, input }) => ({ name, description, parameters: input }));
 }
 

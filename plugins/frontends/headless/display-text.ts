@@ -1,6 +1,7 @@
 import type { Terminal } from "tenon/plugin-api/cli";
 import type { SessionEvent } from "tenon/plugin-api/events";
 import { oneLine, printable, textOf } from "tenon/plugin-api/kit/text";
+import { statusLine } from "tenon/plugin-api/kit/status-line";
 import type { Display } from "./display.ts";
 
 const WIDTH = 160;
@@ -37,12 +38,7 @@ function lineFor(event: SessionEvent): string | undefined {
   }
   if (event.type === "compaction_start") return "Compacting the conversation.";
   if (event.type === "compaction_end" && event.errorMessage) return `Compaction failed: ${event.errorMessage}`;
-  if (event.type === "model_fallback") return `Switching from ${event.from} to ${event.to}: ${event.errorMessage}`;
-  if (event.type === "provider_stalled" && event.resumesAt !== undefined) {
-    return `Waiting ${Math.ceil((event.resumesAt - event.at) / 1000)} s for a limit to reset: ${event.errorMessage}`;
-  }
-  if (event.type !== "auto_retry_start") return undefined;
-  return `Retry ${event.attempt} of ${event.maxAttempts} in ${Math.ceil(event.delayMs / 1000)} s: ${event.errorMessage}`;
+  return statusLine(event);
 }
 
 function countDown({ stderr }: Terminal, delayMs: number): () => void {

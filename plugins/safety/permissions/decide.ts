@@ -5,6 +5,7 @@ import { Workspace } from "tenon/plugin-api/workspace";
 import { changeAlways } from "./always.ts";
 import type { Concern } from "./concern.ts";
 import { grantForSession, policyOf } from "./policy.ts";
+import { previewOf } from "./preview.ts";
 import { actionsOf, denialOf, finalRefusal, grantsOf, unaskedRefusal } from "./refusals.ts";
 import { concernsOf } from "./verdict.ts";
 
@@ -51,20 +52,17 @@ export async function decide(call: PermissionRequest, scope: Scope): Promise<Ref
   return outcome;
 }
 
-async function ask(
-  { name, effects, signal }: PermissionRequest,
-  concerns: readonly Concern[],
-  scope: Scope,
-): Promise<Refusal | undefined> {
+async function ask(call: PermissionRequest, concerns: readonly Concern[], scope: Scope): Promise<Refusal | undefined> {
+  const { name, signal } = call;
+  const view = await previewOf(call, scope);
   const grants = grantsOf(concerns);
   const detail = [
-    ...effects.flatMap((effect) => (effect.kind === "run" ? [effect.command, ""] : [])),
     ...actionsOf(concerns).map((action) => `It would ${action}`),
     ...new Set(concerns.flatMap(({ because }) => (because ? [`Asked because of the rule ${because}`] : []))),
     ...(grants ? [`A lasting answer allows ${grants.join(", ")}`] : []),
   ].join("\n");
   const options = [ONCE, ...(grants ? [SESSION, ALWAYS] : []), REFUSE];
-  const answer = await (await scope.load(Ui)).select({ title: `Allow ${name}?`, detail, options, signal });
+  const answer = await (await scope.load(Ui)).select({ title: `Allow ${name}?`, view, detail, options, signal });
   if (answer === undefined || answer === REFUSE || !options.includes(answer)) return REFUSED;
   if (grants && answer !== ONCE) grantForSession(scope, grants);
   if (grants && answer === ALWAYS) {

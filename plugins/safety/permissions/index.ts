@@ -1,12 +1,15 @@
-import { definePlugin, type Refusal, type Scope } from "tenon/plugin-api";
+import { definePlugin, Settings, type Refusal, type Scope } from "tenon/plugin-api";
 import { Commands } from "tenon/plugin-api/cli";
 import { Permissions, RequestRefused, type PermissionMode, type PermissionRequest } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
 import { ToolGuard } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
+import { ChatOpened } from "tenon/plugin-api/chat";
+import { lazyCommand } from "tenon/plugin-api/kit/lazy-command";
+import { SlashCommands } from "tenon/plugin-api/slash";
 import { guardedPaths } from "./globs.ts";
 import { placesOf } from "./places.ts";
-import { policyOf } from "./policy.ts";
+import { PermissionSettings, policyOf, Switches } from "./policy.ts";
 
 const MODE_NOTES: Readonly<Partial<Record<PermissionMode, string>>> = {
   plan: "You are in plan mode: you can read files and run simple read-only commands, and nothing else. Investigate, then answer with a plan.",
@@ -49,9 +52,20 @@ export default definePlugin((ctx) => {
     text(scope) {
       // This also stops a run with a malformed rule before its first request.
       const { mode, yolo } = policyOf(scope);
-      return yolo && mode !== "plan" ? undefined : MODE_NOTES[mode];
+      const switches = scope.has(Switches) ? scope.use(Switches) : {};
+      // /ask says so in its own prompt. Removing a section would cost the provider's cache, so a switch rewrites it.
+      const lasting = switches.readOnly ? (switches.mode ?? scope.use(Settings).get(PermissionSettings).mode) : mode;
+      const note = yolo && lasting !== "plan" ? undefined : MODE_NOTES[lasting];
+      return note ?? (switches.mode && "You may now edit files and run commands.");
     },
   });
+  ctx.on(ChatOpened, async (_, scope) => (await import("./slash.ts")).carryMode(scope));
+  for (const name of ["mode", "ask", "permissions"] as const)
+    ctx.contribute(
+      SlashCommands,
+      name,
+      lazyCommand(async () => (await import("./slash.ts"))[name]),
+    );
   for (const name of ["list", "approve", "revoke"] as const) {
     ctx.contribute(Commands, `permissions ${name}`, {
       run: async (scope) => (await import("./commands.ts"))[name](scope),

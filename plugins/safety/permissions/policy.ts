@@ -1,4 +1,4 @@
-import { defineSetting, Host, Settings, UsageError, type Scope } from "tenon/plugin-api";
+import { defineService, defineSetting, Host, Settings, UsageError, type Scope } from "tenon/plugin-api";
 import { nearest } from "tenon/plugin-api/kit/suggest";
 import type { PermissionMode } from "tenon/plugin-api/permissions";
 import { Tools } from "tenon/plugin-api/tools";
@@ -14,6 +14,15 @@ interface Configured extends Readonly<Record<(typeof LISTS)[number], readonly st
 
 const Yolo = defineSetting<boolean | undefined>("yolo");
 export const PermissionSettings = defineSetting<Configured>("permissions");
+
+/** What `/mode` and `/ask` have set. A session's scope provides it, so that the sessions under it obey too. */
+export interface Switches {
+  mode?: PermissionMode;
+  /** Holds until the run ends. */
+  readOnly?: boolean;
+}
+
+export const Switches = defineService<Switches>("permissionSwitches");
 
 const configured = new WeakMap<Settings, Policy>();
 const granted = new WeakMap<Workspace, Rule[]>();
@@ -41,8 +50,26 @@ export function policyOf(scope: Scope): Policy {
     policy = { mode, assumeYes, yolo: settings.get(Yolo) === true, rules: { deny, ask, allow } };
     configured.set(settings, policy);
   }
+  if (scope.has(Switches)) {
+    const { mode = policy.mode, readOnly } = scope.use(Switches);
+    // Whoever switches to ask wants questions, whatever the command line said.
+    const asks = scope.use(Switches).mode === "ask" && { assumeYes: false };
+    policy = { ...policy, ...asks, mode: readOnly ? "plan" : mode };
+  }
   const grants = scope.has(Workspace) && granted.get(scope.use(Workspace));
   return grants ? { ...policy, rules: { ...policy.rules, allow: [...policy.rules.allow, ...grants] } } : policy;
+}
+
+export const sessionGrants = (scope: Scope): string[] =>
+  granted.get(scope.use(Workspace))?.map(({ text }) => text) ?? [];
+
+/** Takes an allow rule that an answer added out of force. */
+export function withdraw(scope: Scope, rule: string): void {
+  const [settings, workspace] = [scope.use(Settings), scope.use(Workspace)];
+  const without = (rules: readonly Rule[] = []): Rule[] => rules.filter(({ text }) => text !== rule);
+  granted.set(workspace, without(granted.get(workspace)));
+  const policy = configured.get(settings);
+  if (policy) configured.set(settings, { ...policy, rules: { ...policy.rules, allow: without(policy.rules.allow) } });
 }
 
 export function grantForSession(scope: Scope, rules: readonly string[]): void {

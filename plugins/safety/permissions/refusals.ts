@@ -27,7 +27,7 @@ export function finalRefusal(concerns: readonly Concern[]): Refusal | undefined 
   const planning = concerns.filter(({ level }) => level === "planning");
   if (planning.length === 0) return denialOf(concerns);
   const reason = `Plan mode allows only reading, and this call would ${summary(planning)}`;
-  return denialOf(concerns) ?? { reason, remedy: "Choose another --permission-mode." };
+  return denialOf(concerns) ?? { reason, remedy: "Choose another --permission-mode, or /mode." };
 }
 
 function remedyFor(concerns: readonly Concern[], { mode }: Policy): string {

@@ -1,6 +1,8 @@
 import { definePlugin, defineSetting, Settings } from "tenon/plugin-api";
 import { defineShellTool } from "tenon/plugin-api/kit/shell-tool";
 import { Tools } from "tenon/plugin-api/tools";
+import { commandCard } from "tenon/plugin-api/kit/cards";
+import { ToolRenderers } from "tenon/plugin-api/views";
 
 const ShellPath = defineSetting<string>("shellPath");
 const CommandPrefix = defineSetting<string | undefined>("shellCommandPrefix");
@@ -21,4 +23,5 @@ const bash = defineShellTool({
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "bash", bash);
+  ctx.contribute(ToolRenderers, "bash", commandCard);
 });

@@ -3,9 +3,11 @@ import { definePlugin, messageOf } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
 import { diffOf, encodeText } from "tenon/plugin-api/kit/file-text";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
-import { assertUnchanged, realPathOf } from "tenon/plugin-api/kit/tool-paths";
+import { assertUnchanged, contentOf, realPathOf } from "tenon/plugin-api/kit/tool-paths";
 import type { ToolCall } from "tenon/plugin-api/messages";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
+import { changeCard } from "tenon/plugin-api/kit/cards";
+import { ToolRenderers } from "tenon/plugin-api/views";
 import { applyEdits, type Edit } from "./apply.ts";
 
 const tool = defineTool({
@@ -30,6 +32,13 @@ const tool = defineTool({
   },
   prepare: withEditList,
   effects: ({ path }) => [{ kind: "write", path }],
+  async preview({ path, edits }, scope) {
+    const bytes = await contentOf(scope, path);
+    if (!bytes) return `${path} does not exist.`;
+    const { before, text } = editBytes(bytes, edits, path);
+    const diff = diffOf(path, before, text);
+    return diff ? { type: "diff", text: diff } : undefined;
+  },
   async run({ path: typed, edits }, { scope }) {
     const path = await realPathOf(scope, typed);
     let change = { before: "", text: "", replaced: 0 };
@@ -48,6 +57,7 @@ const tool = defineTool({
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "edit", tool);
+  ctx.contribute(ToolRenderers, "edit", changeCard);
 });
 
 function editBytes(

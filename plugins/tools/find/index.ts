@@ -1,6 +1,8 @@
 import { definePlugin } from "tenon/plugin-api";
 import { ripgrep } from "tenon/plugin-api/kit/ripgrep";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
+import { searchCard } from "tenon/plugin-api/kit/cards";
+import { ToolRenderers } from "tenon/plugin-api/views";
 
 const tool = defineTool({
   description:
@@ -26,4 +28,5 @@ const tool = defineTool({
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "find", tool);
+  ctx.contribute(ToolRenderers, "find", searchCard);
 });

@@ -1,6 +1,8 @@
 import { definePlugin, messageOf } from "tenon/plugin-api";
 import { searchContents } from "tenon/plugin-api/kit/ripgrep";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
+import { searchCard } from "tenon/plugin-api/kit/cards";
+import { ToolRenderers } from "tenon/plugin-api/views";
 
 const FORMAT = [
   "--no-context-separator",
@@ -69,4 +71,5 @@ function explainPattern(cause: unknown): never {
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "grep", tool);
+  ctx.contribute(ToolRenderers, "grep", searchCard);
 });

@@ -2,6 +2,8 @@ import { definePlugin } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
 import { existingPath } from "tenon/plugin-api/kit/tool-paths";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
+import { argumentOf, outputCard } from "tenon/plugin-api/kit/cards";
+import { ToolRenderers } from "tenon/plugin-api/views";
 
 const tool = defineTool({
   description: "List a directory, dotfiles included. Directories end in /.",
@@ -23,4 +25,5 @@ const tool = defineTool({
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "ls", tool);
+  ctx.contribute(ToolRenderers, "ls", (call, result) => outputCard(argumentOf(call, "path") || ".", result));
 });

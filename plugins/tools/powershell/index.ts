@@ -1,6 +1,8 @@
 import { definePlugin } from "tenon/plugin-api";
 import { defineShellTool } from "tenon/plugin-api/kit/shell-tool";
 import { Tools } from "tenon/plugin-api/tools";
+import { commandCard } from "tenon/plugin-api/kit/cards";
+import { ToolRenderers } from "tenon/plugin-api/views";
 
 /**
  * Wraps a command for three reasons. It is parsed alone first, so that an unfinished one cannot take in the
@@ -30,4 +32,5 @@ const powershell = defineShellTool({
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "powershell", powershell);
+  ctx.contribute(ToolRenderers, "powershell", commandCard);
 });

@@ -4,6 +4,8 @@ import { Images } from "tenon/plugin-api/images";
 import { MAX_BYTES, MAX_LINES } from "tenon/plugin-api/kit/excerpt";
 import { existingPath } from "tenon/plugin-api/kit/tool-paths";
 import { defineTool, Tools, type ToolContext, type ToolOutput } from "tenon/plugin-api/tools";
+import { argumentOf, outputCard } from "tenon/plugin-api/kit/cards";
+import { ToolRenderers } from "tenon/plugin-api/views";
 import { findLine, showLines, type ReadBytes } from "./lines.ts";
 
 const MAX_IMAGE_MB = 64;
@@ -31,6 +33,12 @@ const tool = defineTool({
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "read", tool);
+  ctx.contribute(ToolRenderers, "read", (call, result) => {
+    const { offset, limit } = call.arguments;
+    const first = typeof offset === "number" ? Math.max(offset, 1) : 1;
+    const range = typeof limit === "number" ? `:${first}-${first + limit - 1}` : first > 1 ? `:${first}-` : "";
+    return outputCard(argumentOf(call, "path") + range, result?.isError ? result : undefined);
+  });
 });
 
 async function readFile(

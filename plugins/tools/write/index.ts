@@ -2,8 +2,10 @@ import { isUtf8 } from "node:buffer";
 import { definePlugin } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
 import { BOM, diffOf, encodeText, lineEndingOf } from "tenon/plugin-api/kit/file-text";
-import { assertUnchanged, realPathOf } from "tenon/plugin-api/kit/tool-paths";
+import { assertUnchanged, contentOf, realPathOf } from "tenon/plugin-api/kit/tool-paths";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
+import { changeCard } from "tenon/plugin-api/kit/cards";
+import { ToolRenderers } from "tenon/plugin-api/views";
 
 const tool = defineTool({
   description: "Create a file, with its directories, or replace all of its content.",
@@ -13,6 +15,11 @@ const tool = defineTool({
     required: ["path", "content"],
   },
   effects: ({ path }) => [{ kind: "write", path }],
+  async preview({ path, content }, scope) {
+    const before = (await contentOf(scope, path))?.toString() ?? "";
+    const diff = diffOf(path, before, inStyleOf(before, content));
+    return diff ? { type: "diff", text: diff } : { type: "code", text: content };
+  },
   async run({ path: typed, content }, { scope }) {
     if (typed.endsWith("/")) throw new Error(`${typed} names a directory. Give the path of a file.`);
     const path = await realPathOf(scope, typed);
@@ -39,6 +46,7 @@ const tool = defineTool({
 
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "write", tool);
+  ctx.contribute(ToolRenderers, "write", changeCard);
 });
 
 /** The model is shown neither a byte order mark nor carriage returns, so it cannot keep them itself. */
