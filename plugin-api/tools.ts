@@ -40,6 +40,12 @@ export interface ToolContext {
   readonly update: (text: string) => void;
 }
 
+/**
+ * - `direct`: declared to the model, and callable by scripts. `model-only`: not by scripts.
+ * - `deferred`, `codemode`: callable by scripts, and declared only once it is loaded or `--tools` names it.
+ */
+export type Exposure = "direct" | "model-only" | "deferred" | "codemode";
+
 export interface ToolData {
   readonly description: string;
   /** A JSON Schema whose root is an object. */
@@ -48,7 +54,19 @@ export interface ToolData {
   readonly defaultActive?: boolean;
   /** It is offered only where there is a `Ui`. */
   readonly interactive?: boolean;
+  /** The default is `direct`. */
+  readonly exposure?: Exposure;
+  /** A prefix, such as `mcp__`. A list in `--tools` takes this tool out of reach only if an entry starts with it. */
+  readonly family?: string;
 }
+
+export interface ToolInfo extends ToolData {
+  readonly name: string;
+  readonly isDeclared: boolean;
+}
+
+/** A tool that any entry turns down is out of reach, in the entry's scope and those under it. */
+export const ToolLimits = definePoint<(name: string) => boolean>("toolLimits");
 
 export interface Tool<Input = never> extends ToolData {
   /** Reshapes arguments that models are known to send in another form. Runs before validation. */
@@ -83,6 +101,13 @@ export interface ExecuteOptions {
 export interface Executor {
   /** The tools that the scope's settings select. */
   declarations(scope: Scope): Promise<readonly ToolDeclaration[]>;
+  /** The declared tools, and those that scripts may call and a search may load. The same array until they change. */
+  reachable(scope: Scope): Promise<readonly ToolInfo[]>;
+  /**
+   * Declares tools from the next request on, as far as `--tools` and `ToolLimits` allow. It is recorded on the
+   * session's branch. `off` takes them back.
+   */
+  load(scope: Scope, names: readonly string[], change?: "on" | "off"): void;
   /**
    * Calls whose effects do not overlap run in parallel. Each result is recorded as soon as it exists,
    * and they are returned in call order. Rejects only if the log or a guard's plugin is out of order.

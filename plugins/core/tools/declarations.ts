@@ -1,8 +1,8 @@
 import { defineSetting, explain, Host, Settings, type Contribution, type Scope } from "tenon/plugin-api";
 import type { ToolDeclaration } from "tenon/plugin-api/messages";
-import { Tools, type Tool, type ToolData } from "tenon/plugin-api/tools";
+import { ToolLimits, Tools, type Tool, type ToolData, type ToolInfo } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
-import { selectTools, type Selection } from "./selection.ts";
+import { selectTools, type Candidate, type Selection } from "./selection.ts";
 
 const DefaultTools = defineSetting<readonly string[] | undefined>("defaultTools");
 const ToolSelection = defineSetting<Selection>("tools");
@@ -14,46 +14,55 @@ type ToolEntry = Contribution<Tool, ToolData>;
 
 /** A tool whose manifest describes it is declared without running its plugin. */
 async function describe(entry: ToolEntry): Promise<ToolData> {
-  const { description, input, defaultActive, interactive } =
+  const { description, input, defaultActive, interactive, exposure, family } =
     entry.data.description && entry.data.input ? entry.data : await entry.load();
   const problem = (text: string): Error => new Error(`Left out the tool "${entry.name}" of ${entry.plugin}: ${text}`);
   if (!LEGAL_NAME.test(entry.name)) throw problem("a name is up to 64 letters, digits, _ and -.");
   if (!description || input?.["type"] !== "object")
     throw problem(`it needs a description, and an input schema of type "object".`);
-  return { description, input, defaultActive, interactive };
+  return { description, input, defaultActive, interactive, exposure, family };
 }
 
-async function declare(scope: Scope, entries: Iterable<ToolEntry>): Promise<ToolDeclaration[]> {
-  const tools = [];
-  for (const entry of entries) {
+export interface Offer {
+  readonly declarations: readonly ToolDeclaration[];
+  readonly reachable: readonly ToolInfo[];
+}
+
+async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer> {
+  const tools: (ToolData & Candidate)[] = [];
+  for (const entry of scope.list(Tools).values()) {
     try {
-      const { description, input, defaultActive = true, interactive } = await describe(entry);
-      tools.push({
-        name: entry.name,
-        description,
-        input,
-        defaultActive,
-        interactive,
-        builtin: entry.plugin.startsWith("builtin:"),
-      });
+      const data = await describe(entry);
+      const isDeferred = data.exposure === "deferred" || data.exposure === "codemode";
+      const builtin = entry.plugin.startsWith("builtin:") && data.family === undefined;
+      tools.push({ ...data, name: entry.name, builtin, isDeferred, defaultActive: data.defaultActive ?? !isDeferred });
     } catch (error) {
       scope.use(Host).warn(explain(error), error);
     }
   }
   const settings = scope.use(Settings);
-  const selected = new Set(selectTools(tools, settings.get(DefaultTools), settings.get(ToolSelection)));
-  return tools
-    .filter(({ name, interactive }) => selected.has(name) && (!interactive || scope.has(Ui)))
+  const { declared, deferred } = selectTools(tools, settings.get(DefaultTools), settings.get(ToolSelection), loaded);
+  const limits = await Promise.all([...scope.list(ToolLimits).values()].map((limit) => limit.load()));
+  const reachable = tools
+    .filter(({ name }) => (declared.has(name) || deferred.has(name)) && limits.every((allows) => allows(name)))
+    .filter(({ interactive }) => !interactive || scope.has(Ui))
+    .map((tool) => ({ ...tool, isDeclared: declared.has(tool.name) }));
+  const declarations = reachable
+    .filter(({ isDeclared }) => isDeclared)
     .map(({ name, description, input }) => ({ name, description, parameters: input }));
+  return { declarations, reachable };
 }
 
-/** The function returns the same array for as long as a scope's tools stay the same. */
-export function createDeclarations(): (scope: Scope) => Promise<readonly ToolDeclaration[]> {
-  const cache = new WeakMap<object, Promise<ToolDeclaration[]>>();
+/** The function returns the same offer for as long as a scope's tools stay the same. */
+export function createOffers(loadedIn: (scope: Scope) => readonly string[]): (scope: Scope) => Promise<Offer> {
+  const cache = new WeakMap<object, { readonly basis: readonly unknown[]; readonly offer: Promise<Offer> }>();
   return (scope) => {
-    const entries = scope.list(Tools);
-    const declarations = cache.get(entries) ?? declare(scope, entries.values());
-    cache.set(entries, declarations);
-    return declarations;
+    const [entries, loaded] = [scope.list(Tools), loadedIn(scope)];
+    const basis = [scope.list(ToolLimits), scope.use(Settings), loaded];
+    const known = cache.get(entries);
+    if (known?.basis.every((part, index) => part === basis[index])) return known.offer;
+    const offer = makeOffer(scope, loaded);
+    cache.set(entries, { basis, offer });
+    return offer;
   };
 }

@@ -3,23 +3,29 @@ import { Session } from "tenon/plugin-api/agent";
 import type { ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
 import { Redaction } from "tenon/plugin-api/redaction";
 import { Executor, Tools, type ExecuteOptions } from "tenon/plugin-api/tools";
-import { createDeclarations } from "./declarations.ts";
+import { createOffers } from "./declarations.ts";
 import { Execution } from "./execution.ts";
 import { recoverCall } from "./journal.ts";
+import { LoadedTools } from "./loaded.ts";
 import type { Offered } from "./prepare.ts";
 
 export default definePlugin(async (ctx) => {
   // Results are redacted where nothing can be awaited.
   if (ctx.has(Redaction)) await ctx.load(Redaction);
-  const declarations = createDeclarations();
+  const loaded = new LoadedTools();
+  const offerIn = createOffers((scope) => loaded.of(scope));
+
+  async function offeredTo({ scope, byUser, parentCallId }: ExecuteOptions): Promise<Offered> {
+    if (byUser) return [...scope.list(Tools).values()];
+    const { declarations, reachable } = await offerIn(scope);
+    return parentCallId === undefined ? declarations : reachable.filter(({ exposure }) => exposure !== "model-only");
+  }
+
   ctx.provide(Executor, {
-    declarations,
-    execute: async (calls, options) =>
-      executeAll(
-        calls,
-        options.byUser ? [...options.scope.list(Tools).values()] : await declarations(options.scope),
-        options,
-      ),
+    declarations: async (scope) => (await offerIn(scope)).declarations,
+    reachable: async (scope) => (await offerIn(scope)).reachable,
+    load: (scope, names, change = "on") => loaded.change(scope, names, change),
+    execute: async (calls, options) => executeAll(calls, await offeredTo(options), options),
     recover: (calls, scope) => calls.map((call) => recoverCall(scope.use(Session), call)),
   });
 });

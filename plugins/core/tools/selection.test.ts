@@ -17,6 +17,7 @@ const adjustments = fc.array(
   { minLength: 1 },
 );
 const defaultTools = fc.option(fc.oneof(names, adjustments), { nil: undefined });
+const declared = (...args) => [...selectTools(...args).declared];
 const switches = fc.record({ builtin: fc.boolean(), defaults: fc.boolean() });
 
 test("a list of names gives exactly those that are not excluded, in a fixed order", () => {
@@ -28,7 +29,7 @@ test("a list of names gives exactly those that are not excluded, in a fixed orde
       names,
       fc.subarray(NAMES),
       (all, defaults, flags, select, exclude) => {
-        expect(selectTools(all, defaults, { ...flags, select, exclude })).toEqual(
+        expect(declared(all, defaults, { ...flags, select, exclude })).toEqual(
           NAMES.filter((name) => select.includes(name) && !exclude.includes(name)),
         );
       },
@@ -40,10 +41,10 @@ test("a list of names gives exactly those that are not excluded, in a fixed orde
 test("the last adjustment of a tool decides, and the other tools keep their default", () => {
   fc.assert(
     fc.property(candidates, defaultTools, switches, adjustments, (all, defaults, flags, select) => {
-      const before = selectTools(all, defaults, { ...PLAIN, ...flags });
+      const before = declared(all, defaults, { ...PLAIN, ...flags });
       const isOn = (name) =>
         select.findLast((entry) => entry.slice(1) === name)?.startsWith("+") ?? before.includes(name);
-      expect(selectTools(all, defaults, { ...PLAIN, ...flags, select })).toEqual(NAMES.filter(isOn));
+      expect(declared(all, defaults, { ...PLAIN, ...flags, select })).toEqual(NAMES.filter(isOn));
     }),
     RUNS,
   );

@@ -5,6 +5,9 @@ export interface Candidate {
   readonly name: string;
   readonly builtin: boolean;
   readonly defaultActive: boolean;
+  /** It waits to be loaded, and scripts can call it meanwhile. */
+  readonly isDeferred?: boolean;
+  readonly family?: string | undefined;
 }
 
 export interface Selection {
@@ -61,22 +64,39 @@ function checkEntries(all: readonly Candidate[], { select = [], exclude }: Selec
     throw fail(`--tools ${pattern} takes an exact name.`, "To remove tools by pattern, use --exclude-tools.");
   const names = all.map(({ name }) => name);
   const wanted = [...select.map((entry) => entry.replace(/^[+-]/, "")), ...exclude];
-  const unknown = wanted.find((name) => !name.includes("*") && !names.includes(name));
+  // A name such as `mcp__server__tool` is known only once its server has answered.
+  const unknown = wanted.find((name) => !/\*|__/.test(name) && !names.includes(name));
   if (unknown !== undefined)
     throw fail(`There is no tool "${unknown}".`, suggest(unknown, names, `The tools are: ${names.join(", ")}.`));
 }
 
-/** The names of the tools to offer, in the order of `all`. */
+const among = (patterns: readonly string[], name: string): boolean =>
+  patterns.some((pattern) => matches(pattern, name));
+
+/** The tools to declare, and the others that stay within reach. `loaded` holds those that the session asked for. */
 export function selectTools(
   all: readonly Candidate[],
   defaultTools: readonly string[] | undefined,
   selection: Selection,
-): string[] {
+  loaded: readonly string[] = [],
+): { declared: Set<string>; deferred: Set<string> } {
   checkEntries(all, selection);
-  const { select, exclude } = selection;
-  const isAllowList = select && !select.some(isAdjustment);
-  const wanted = isAllowList ? select : adjust(defaultNames(all, defaultTools, selection), select ?? []);
-  const among = (patterns: readonly string[], name: string): boolean =>
-    patterns.some((pattern) => matches(pattern, name));
-  return all.map(({ name }) => name).filter((name) => among(wanted, name) && !among(exclude, name));
+  const { select = [], exclude } = selection;
+  const isAllowList = selection.select !== undefined && !select.some(isAdjustment);
+  const wanted = isAllowList ? select : adjust(defaultNames(all, defaultTools, selection), select);
+  const removed = new Set([...(defaultTools ?? []), ...select].filter((entry) => entry.startsWith("-")));
+  const mayLoad = ({ name, builtin, family }: Candidate): boolean => {
+    if (removed.has(`-${name}`)) return false;
+    if (isAllowList) return family !== undefined && !select.some((entry) => entry.startsWith(family));
+    return selection.defaults && (selection.builtin || !builtin);
+  };
+  const [declared, deferred] = [new Set<string>(), new Set<string>()];
+  for (const tool of all.filter(({ name }) => !among(exclude, name))) {
+    const { name } = tool;
+    // Under a list, a family's tool that the list does not name must be loaded first, whatever its exposure.
+    const isWaiting = tool.isDeferred || (isAllowList && tool.family !== undefined);
+    if (among(wanted, name) || (mayLoad(tool) && loaded.includes(name))) declared.add(name);
+    else if (isWaiting && mayLoad(tool)) deferred.add(name);
+  }
+  return { declared, deferred };
 }

@@ -1,0 +1,36 @@
+import type { Session, SessionOptions } from "./agent.ts";
+import type { Scope } from "./scope.ts";
+import { defineService } from "./tokens.ts";
+
+export interface ThreadOptions extends Pick<SessionOptions, "cwd" | "setUp"> {
+  readonly role: string;
+  /** Names it to the user, in lists and in its questions. */
+  readonly label: string;
+  /** Continues the parent's thread with this id, or starts it under that id. */
+  readonly id?: string;
+  /** As `--model` takes it. The default is the role's, and then the parent's, with its server and key. */
+  readonly model?: string | undefined;
+  /** Nothing is stored. */
+  readonly throwaway?: boolean;
+  /** Its questions go to nobody, so what needs approval is refused. */
+  readonly unattended?: boolean;
+}
+
+/** Provided in a thread's scope. */
+export interface Thread {
+  readonly parent: Session;
+  readonly role: string;
+  readonly label: string;
+}
+
+export const Thread = defineService<Thread>("thread");
+
+/** Child sessions. One has no more permissions, tools or budget than its parent, and ends with it. */
+export interface Threads {
+  /** `scope` is the parent session's. The caller prompts the thread and closes it. Its `log.id` is its id. */
+  open(scope: Scope, options: ThreadOptions): Promise<Session>;
+  /** The open threads that the scope's session started. */
+  list(scope: Scope): readonly Session[];
+}
+
+export const Threads = defineService<Threads>("threads");
