@@ -28,6 +28,43 @@ export interface StoredSession {
   readonly headId: string | null;
 }
 
+export const PART_KINDS = ["user", "assistant", "tool_call", "tool_result"] as const;
+
+/** A piece of an entry that can be searched. */
+export interface Part {
+  readonly kind: (typeof PART_KINDS)[number];
+  readonly tool?: string | undefined;
+  readonly text: string;
+}
+
+/** An empty list filters nothing. */
+export interface SearchQuery {
+  /** Every word must be in one part. Quotes make a phrase. */
+  readonly query: string;
+  readonly order?: "relevance" | "newest" | "oldest" | undefined;
+  readonly limit?: number | undefined;
+  readonly project?: string | undefined;
+  /** Sessions that worked in this directory, or under it. */
+  readonly cwd?: string | undefined;
+  readonly kinds?: readonly string[] | undefined;
+  readonly tools?: readonly string[] | undefined;
+  /** A thread's role; `session` for what is no thread, and `orchestrator` for one that has task threads. */
+  readonly roles?: readonly string[] | undefined;
+  readonly taskIds?: readonly string[] | undefined;
+  /** The ids of sessions or threads. */
+  readonly threadIds?: readonly string[] | undefined;
+  readonly rounds?: readonly string[] | undefined;
+  readonly since?: number | undefined;
+  readonly until?: number | undefined;
+}
+
+export interface SearchHit extends Omit<Part, "text"> {
+  readonly session: SessionInfo;
+  readonly entryId: string;
+  readonly timestamp: number;
+  readonly passage: string;
+}
+
 /** The requests of one day, to one model, in one project. */
 export interface UsageRow extends TokenCounts {
   /** `YYYY-MM-DD`, in local time. */
@@ -61,6 +98,8 @@ export interface SessionLibrary {
   delete(session: SessionInfo): Promise<void>;
   /** Has the user pick one through the scope's `Ui`, where they can also rename and delete. */
   choose(scope: Scope): Promise<SessionInfo | undefined>;
+  /** A fork's copy of an entry is not a second hit. */
+  search(query: SearchQuery, signal?: AbortSignal): Promise<SearchHit[]>;
   /** By day. Summaries count, and the copies in a fork do not. Times are exact to a quarter of an hour. */
   usage(filter?: {
     readonly project?: string | undefined;

@@ -70,7 +70,15 @@ export type SessionTarget =
   /** `requested` is whatever the command line asks for; `latest` is new if the project has none. */
   | { readonly kind: "new" | "memory" | "latest" | "requested" }
   /** A new session that another one started. It is never the `latest`. With an `id`, it continues if it exists. */
-  | { readonly kind: "thread"; readonly parentId: string; readonly role: string; readonly id?: string | undefined }
+  | {
+      readonly kind: "thread";
+      readonly parentId: string;
+      readonly role: string;
+      readonly id?: string | undefined;
+      /** What searches can filter by. */
+      readonly taskId?: string | undefined;
+      readonly round?: string | undefined;
+    }
   /** A new session that starts as a copy of another's path, down to its head or to `entryId`. `project` is the other's. */
   | { readonly kind: "fork"; readonly id: string; readonly entryId?: string | null; readonly project?: string }
   /** By id, the start of one, or a session file. Of another project's session, the user is offered a copy. */

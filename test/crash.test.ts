@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { launchScripted, processesOf, runScripted } from "../fixtures/cli.ts";
+import { killAndResume } from "../fixtures/kills.ts";
 import { bash, callTools, reply } from "../fixtures/model/script.ts";
 import { Project } from "../fixtures/project.ts";
 
@@ -84,4 +85,10 @@ test("kill -9 while a reply streams loses neither the prompt nor the session", a
   const { requests } = await runScripted(project, [reply("ok")], ["-c", "-p", "again"]);
 
   expect(requests[0].messages.slice(1).map(({ content }) => content)).toEqual(["remember this", "again"]);
+});
+
+test("a session survives four kills at seeded moments", async () => {
+  const entries = await killAndResume(0, 4);
+
+  expect(entries.filter(({ message }) => message?.stopReason === "stop")).toHaveLength(4);
 });

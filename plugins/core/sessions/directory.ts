@@ -1,6 +1,7 @@
 // The files beside sessions.db. Locks and output directories are named by their session's token.
 import { existsSync, readdirSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { codeOf } from "tenon/plugin-api";
 import type { Storage } from "tenon/plugin-api/storage";
 import { reclaimImages } from "./attachments.ts";
 import type { Sql } from "./sql.ts";
@@ -13,11 +14,17 @@ export interface Store {
 }
 
 export const DATABASE = "sessions.db";
+/** The endings of the files that make up a database. */
+export const SIDECARS = ["", "-wal", "-shm", "-journal"];
 export const LOCKS = "locks";
 export const OUTPUT = "output";
 
 const DAY_MS = 24 * 60 * 60_000;
 const KEEP_MS = 7 * DAY_MS;
+
+/** SQLite's word for a damaged file, or a body that is not JSON. */
+export const isDamage = (error: unknown): boolean =>
+  error instanceof SyntaxError || /^(SQLITE_CORRUPT|SQLITE_NOTADB|damaged_database)/.test(codeOf(error) ?? "");
 
 const namesIn = (directory: string): string[] => (existsSync(directory) ? readdirSync(directory) : []);
 

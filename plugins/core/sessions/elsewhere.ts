@@ -48,14 +48,12 @@ export async function fork(place: Place, target: SessionTarget & { kind: "fork" 
 }
 
 /** A thread belongs with its parent, though it may work in a worktree of its own. */
-export function thread(
-  { store, blank }: Place,
-  { parentId, role, id: wanted }: SessionTarget & { kind: "thread" },
-): Opening {
+export function thread({ store, blank }: Place, target: SessionTarget & { kind: "thread" }): Opening {
+  const { parentId, role, taskId: task = null, round = null } = target;
   const parents = sessionsStartingWith(store.sql, parentId).filter(({ id }) => id === parentId);
   const [latest] = parents.toSorted((a, b) => b.updated_at - a.updated_at);
   const { project } = parents.find((parent) => parent.project === blank.project) ?? latest ?? blank;
-  const fresh = { ...blank, id: wanted ?? blank.id, project, parent_id: parentId, role };
+  const fresh = { ...blank, id: target.id ?? blank.id, project, parent_id: parentId, role, task, round };
   return { session: namedSession(store.sql, fresh.id, project) ?? fresh };
 }
 

@@ -9,6 +9,7 @@ import { OUTPUT, type Store } from "./directory.ts";
 import { idOf, readTree } from "./entries.ts";
 import { findSession } from "./find.ts";
 import { lease } from "./log.ts";
+import { unindex } from "./search/indexing.ts";
 import type { Sql } from "./sql.ts";
 import { namedSession, newSession, renameSession, tidyName, write, type SessionRow } from "./store.ts";
 import { isId } from "./targets.ts";
@@ -100,7 +101,8 @@ export async function remove(store: Store, session: SessionInfo): Promise<void> 
     for (const row of rows) releases.push(lease(store, row));
     // What the user deletes must not linger in free pages.
     sql.db.pragma("secure_delete = ON");
-    sql.transaction(() => rows.forEach((row) => erase(sql, row)));
+    await unindex(store, rows, () => sql.transaction(() => rows.forEach((row) => erase(sql, row))));
+    sql.db.pragma("wal_checkpoint(TRUNCATE)");
     for (const { token } of rows) rmSync(join(directory, OUTPUT, token), { recursive: true, force: true });
   } finally {
     for (const release of releases) release();

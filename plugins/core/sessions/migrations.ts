@@ -14,6 +14,8 @@ export const MIGRATIONS: readonly string[] = [
     name TEXT,
     parent_id TEXT,
     role TEXT,
+    task TEXT,
+    round TEXT,
     preview TEXT NOT NULL,
     UNIQUE (id, project)
   ) STRICT;

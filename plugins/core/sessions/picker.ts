@@ -48,9 +48,9 @@ async function change(scope: Scope, info: SessionInfo, action: string, project: 
   if (action === "rename") {
     const name = await ui.input({ title: "Name of the session:", initial: info.name });
     if (name === undefined) return;
-    if (isOpen) log.name = name;
-    else await library.rename(info, name);
-    return;
+    if (!isOpen) return library.rename(info, name);
+    log.name = name;
+    return scope.use(Session).emit({ type: "session_info_changed", name: log.name });
   }
   if (isOpen) return ui.show({ type: "text", tone: "warning", text: "The open session cannot be deleted." });
   const question = { title: `Delete "${titleOf(info)}" for good?`, options: ["Keep it", "Delete it"] };

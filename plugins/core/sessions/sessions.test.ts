@@ -1,9 +1,9 @@
-import { readdirSync, rmSync, statSync, utimesSync } from "node:fs";
+import { readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
 import { basename } from "node:path";
 import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
-import { launchScripted, runScripted } from "../../../fixtures/cli.ts";
+import { launchScripted, runScripted, tenon } from "../../../fixtures/cli.ts";
 import { bash, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 
@@ -15,7 +15,9 @@ async function say(project, prompt, ...args) {
   const run = await runScripted(project, [reply("ok")], [...args, "-p", prompt]);
   return {
     ...run,
-    heard: run.requests[0]?.messages.filter(({ role }) => role === "user").map(({ content }) => content),
+    heard: run.requests[0]?.messages
+      .filter(({ role, content }) => role === "user" && !content.startsWith("<system-update>"))
+      .map(({ content }) => content),
   };
 }
 
@@ -57,10 +59,76 @@ test("a session belongs to its project", async () => {
   expect((await say(project, "c", "--cwd", "../other", "-c")).heard).toEqual(["c"]);
 });
 
+test("--fork copies a session from any project, and leaves the original as it is", async () => {
+  const project = new Project();
+  project.git("init", "--quiet", "../other");
+  await say(project, "a", "--session-id", "work", "-n", " My\nwork ");
+
+  expect((await say(project, "b", "--fork", "wo", "--session-id", "copy")).heard).toEqual(["a", "b"]);
+  expect((await say(project, "c", "--cwd", "../other", "--fork", "copy")).heard).toEqual(["a", "b", "c"]);
+  expect((await say(project, "d", "--session", "work")).heard).toEqual(["a", "d"]);
+  expect(query(project, "SELECT coalesce(name, parent_id) FROM sessions")).toEqual(["My work", "work", "copy"]);
+});
+
+test("the sessions of a renamed project can be found, and move with it when they are resumed", async () => {
+  const project = new Project();
+  project.git("init", "--quiet", "../before");
+  await say(project, "a", "--cwd", "../before", "--session-id", "work");
+  renameSync(project.path("../before"), project.path("../after"));
+
+  expect((await tenon(project, ["sessions", "list", "--all"])).stdout).toMatch(/^work .*before +a\n$/);
+  expect((await say(project, "b", "--cwd", "../after", "--session", "work")).heard).toEqual(["a", "b"]);
+  expect((await say(project, "c", "--cwd", "../after", "-c")).heard).toEqual(["a", "b", "c"]);
+});
+
+test("--workspace groups sessions across directories, and --fresh keeps the old branch", async () => {
+  const project = new Project();
+  project.git("init", "--quiet", "../other");
+  const group = ["--workspace", "team", "--session-id", "one"];
+  await say(project, "a", ...group);
+
+  expect((await say(project, "b", "--cwd", "../other", "--workspace", "team", "-c")).heard).toEqual(["a", "b"]);
+  expect((await say(project, "c", "-c")).heard).toEqual(["c"]);
+  expect((await say(project, "d", ...group, "--fresh")).heard).toEqual(["d"]);
+  expect((await say(project, "e", ...group)).heard).toEqual(["d", "e"]);
+  const { stdout } = await tenon(project, ["sessions", "show", "--workspace", "team"]);
+  expect(stdout).toMatch(/\d+ on other branches/);
+});
+
+test("--session-dir wins over the variable, and nothing goes to the usual place", async () => {
+  const project = new Project();
+  project.env.TENON_SESSION_DIR = project.path("../variable");
+  await say(project, "a", "--session-dir", "../flag");
+  await say(project, "b");
+
+  expect((await say(project, "c", "-c", "--session-dir", "../flag")).heard).toEqual(["a", "c"]);
+  expect(["../variable/sessions.db", DIRECTORY].map((path) => project.exists(path))).toEqual([true, false]);
+});
+
+test("a session is stored with its first prompt, and not before", async () => {
+  const app = await bootFixture({ args: ["-n", "named"], model: [reply("ok")] });
+  const session = await app.session();
+  session.append({ type: "thinking_level_change", thinkingLevel: "off" });
+  session.append({ type: "custom", customType: "test", data: 1 });
+  expect(query(app.project, "SELECT id FROM sessions")).toEqual([]);
+
+  await app.prompt();
+
+  expect(query(app.project, "SELECT name FROM sessions")).toEqual(["named"]);
+  expect(query(app.project, "SELECT id FROM entries ORDER BY seq")).toEqual(session.log.entries.map(({ id }) => id));
+});
+
 test.each([
   "-c --no-session",
   "-c --session a",
   "--session a --session-id a",
+  "--fork a -c",
+  "--fork a --session a",
+  "--fork a --session-id a",
+  "--fork a --tools none",
+  "--session missing.jsonl",
+  "--fresh",
+  "-r",
   "--session none",
   "--session-id ../x",
   "@missing",
@@ -153,6 +221,7 @@ test("week-old output and stale locks are pruned, but not an open session's, nor
   project.write(Object.fromEntries([...old, `output/${mixed}/new.log`].map((path) => [`${DIRECTORY}/${path}`, ""])));
   const then = new Date(Date.now() - 8 * 24 * 3_600_000);
   for (const path of [...old, `locks/${live}`]) utimesSync(project.path(`${DIRECTORY}/${path}`), then, then);
+  query(project, "UPDATE sessions SET updated_at = updated_at - 40 * 86400000 RETURNING id");
 
   expect(await say(project, "go")).toMatchObject({ code: 0, stderr: "" });
 

@@ -17,6 +17,8 @@ export interface NewSession {
   readonly name: string | null;
   readonly parent_id: string | null;
   readonly role: string | null;
+  readonly task: string | null;
+  readonly round: string | null;
 }
 
 export interface SessionRow extends Omit<NewSession, "key"> {
@@ -29,7 +31,17 @@ export interface SessionRow extends Omit<NewSession, "key"> {
 
 export function newSession(given: Pick<NewSession, "project" | "cwd"> & Partial<NewSession>): NewSession {
   const [id, token] = [randomHex(16), randomHex(24)];
-  return { id, token, created_at: Date.now(), name: null, parent_id: null, role: null, ...given };
+  return {
+    id,
+    token,
+    created_at: Date.now(),
+    name: null,
+    parent_id: null,
+    role: null,
+    task: null,
+    round: null,
+    ...given,
+  };
 }
 
 export function latestSession(sql: Sql, project: string): SessionRow | undefined {
@@ -52,19 +64,20 @@ export function renameSession(sql: Sql, { token, key }: SessionRow, name: string
 
 export const tidyName = (name: string | undefined): string | null => oneLine(name ?? "", 200) || null;
 
-function previewOf(entries: readonly Entry[]): string {
+export function previewOf(entries: readonly Entry[]): string {
   for (const entry of entries) {
     if (entry.type === "message" && entry.message.role === "user") return oneLine(textOf(entry.message.content), 200);
   }
   return "";
 }
 
-function create(sql: Sql, session: NewSession, entries: readonly Entry[]): SessionRow | undefined {
+export function createSession(sql: Sql, session: NewSession, preview: string): SessionRow | undefined {
   const text = `
-    INSERT INTO sessions (id, project, cwd, token, epoch, created_at, updated_at, name, parent_id, role, preview)
-    VALUES (@id, @project, @cwd, @token, 0, @created_at, @created_at, @name, @parent_id, @role, @preview)
+    INSERT INTO sessions
+      (id, project, cwd, token, epoch, created_at, updated_at, name, parent_id, role, task, round, preview)
+    VALUES (@id, @project, @cwd, @token, 0, @created_at, @created_at, @name, @parent_id, @role, @task, @round, @preview)
     ON CONFLICT DO NOTHING RETURNING *`;
-  return sql.get(text, { ...session, preview: previewOf(entries) });
+  return sql.get(text, { ...session, preview });
 }
 
 export interface Change {
@@ -82,7 +95,7 @@ export interface Change {
  */
 export function write(sql: Sql, session: SessionRow | NewSession, change: Change): SessionRow | undefined {
   return sql.transaction(() => {
-    const row = session.key === undefined ? create(sql, session, change.entries) : session;
+    const row = session.key === undefined ? createSession(sql, session, previewOf(change.entries)) : session;
     if (!row) return undefined;
     const { key, token, epoch } = row;
     if (!sql.get("SELECT 1 FROM sessions WHERE key = ? AND token = ? AND epoch = ?", [key, token, epoch]))

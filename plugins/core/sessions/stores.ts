@@ -1,11 +1,13 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, defineSetting, Host, Settings, TenonError, type Scope } from "tenon/plugin-api";
+import { defineSetting, Host, messageOf, Settings, TenonError, type Scope } from "tenon/plugin-api";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { Storage } from "tenon/plugin-api/storage";
-import { DATABASE, prune, type Store } from "./directory.ts";
+import { DATABASE, isDamage, prune, type Store } from "./directory.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { Sql } from "./sql.ts";
+
+const REMEDY = "Nothing was changed. `tenon sessions repair` sets the file aside and saves what can be read.";
 
 const SessionDir = defineSetting<string | undefined>("sessionDir");
 
@@ -14,13 +16,11 @@ export function sessionDirectory(scope: Scope): string {
   return given ? resolveTyped(given.value, given.base) : join(scope.use(Host).home, "sessions");
 }
 
-/** Turns SQLite's word for a damaged file, or a body that is not JSON, into an error with the remedy. */
 export function explainDamage(error: unknown): never {
-  const isDamage = error instanceof SyntaxError || /^(SQLITE_CORRUPT|damaged_database)/.test(codeOf(error) ?? "");
-  if (!isDamage || !(error instanceof Error)) throw error;
-  throw new TenonError(`The stored sessions are damaged. ${error.message}`, {
+  if (!isDamage(error) || (error instanceof TenonError && error.remedy === REMEDY)) throw error;
+  throw new TenonError(`The stored sessions are damaged. ${messageOf(error)}`, {
     code: "damaged_database",
-    remedy: "Nothing was changed. `tenon sessions repair` sets the file aside and saves what can be read.",
+    remedy: REMEDY,
     cause: error,
   });
 }
