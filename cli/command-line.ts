@@ -2,10 +2,10 @@ import { Plugins, UsageError, type Contribution, type Scope } from "tenon/plugin
 import { Commands, Flags, type Args, type Command, type CommandData, type Flag } from "tenon/plugin-api/cli";
 import { nestedAt } from "tenon/plugin-api/kit/records";
 import { nearest } from "tenon/plugin-api/kit/suggest";
+import { asksForFrontend, selectedByFlags } from "tenon/plugin-api/kit/frontends";
 import { declaredEntries } from "../kernel/declarations.ts";
 import type { SettingsLayer } from "../kernel/settings/layers.ts";
 import { checkArity, checkFlags, parseArgs, valueOf, type FlagTable, type ParsedArgs } from "./argv.ts";
-import { asksForFrontend } from "./frontends.ts";
 
 export type CommandEntry = Contribution<Command, Partial<CommandData>>;
 
@@ -110,7 +110,10 @@ export class CommandLine implements Args {
     const table = new Map([...this.#scope.list(Flags)].map(([name, { data }]) => [name, data as Flag]));
     const args = parseArgs(this.#argv, table);
     const typed = `${args.positionals.map((word) => word.replaceAll(" ", "\0")).join(" ")} `;
-    const commands = asksForFrontend(this.#scope, args) ? [] : [...this.#scope.list(Commands).values()];
+    const isPrompt = asksForFrontend(this.#scope, args);
+    const commands = [...this.#scope.list(Commands).values()].filter(
+      ({ data }) => !isPrompt || (data.runsFrontend && !selectedByFlags(this.#scope, args)),
+    );
     const [command] = commands
       .filter(({ name }) => typed.startsWith(`${name} `))
       .toSorted((a, b) => b.name.length - a.name.length);

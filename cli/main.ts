@@ -2,8 +2,8 @@ import { inspect } from "node:util";
 import { explain, Host, messageOf, TenonError, type Contribution, type Scope } from "tenon/plugin-api";
 import type { Run } from "tenon/plugin-api/cli";
 import { printable } from "tenon/plugin-api/kit/text";
+import { chooseFrontend } from "tenon/plugin-api/kit/frontends";
 import type { Installation } from "../kernel/installation.ts";
-import { chooseFrontend } from "./frontends.ts";
 import { helpText } from "./help.ts";
 import { parseEarly, prepare, type Invocation, type Prepared } from "./prepare.ts";
 import { Interrupted, ProcessTerminal } from "./terminal.ts";
@@ -42,7 +42,11 @@ async function run(invocation: Invocation, terminal: ProcessTerminal): Promise<O
     return { exitCode: 0, warm: false };
   }
   terminal.catchFaults();
-  const prepared = await prepare(invocation);
+  const mayAsk =
+    !invocation.early.has("print") &&
+    terminal.kindOf("stdin") === "terminal" &&
+    terminal.kindOf("stdout") === "terminal";
+  const prepared = await (mayAsk ? (await import("./trust-question.ts")).prepareAsking : prepare)(invocation);
   return dispatch(prepared, terminal).finally(() => prepared.kernel.dispose());
 }
 

@@ -1,4 +1,3 @@
-import { defineSetting } from "tenon/plugin-api";
 import type { Flag } from "tenon/plugin-api/cli";
 import type { SettingSchemas } from "../kernel/settings/layers.ts";
 
@@ -33,8 +32,6 @@ export const OWN_FLAGS: Readonly<Record<string, Flag>> = {
   help: { type: "boolean", short: "h", description: "Show help" },
   version: { type: "boolean", short: "v", description: "Show the version" },
 };
-
-export const FrontendSetting = defineSetting<string | undefined>("frontend");
 
 export const OWN_SETTINGS: SettingSchemas = {
   frontend: { description: "The frontend to run when no flag selects one.", type: "string" },

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { UsageError, type Environment } from "tenon/plugin-api";
 import { Args, Commands, Flags, Terminal, type Flag } from "tenon/plugin-api/cli";
+import { SlashCommands } from "tenon/plugin-api/slash";
 import { boot, type BootOptions, type Kernel } from "../kernel/boot.ts";
 import { declaredEntries } from "../kernel/declarations.ts";
 import type { Installation } from "../kernel/installation.ts";
@@ -65,6 +66,12 @@ export async function prepare(invocation: Invocation): Promise<Prepared> {
   scope.provide(Args, line);
   for (const [name, flag] of Object.entries(OWN_FLAGS)) scope.contribute(Flags, name, flag);
   for (const [name, command] of Object.entries(ownCommands(kernel))) scope.contribute(Commands, name, command);
+  scope.contribute(SlashCommands, "trust", {
+    description: "Review and trust the project's .tenon directory",
+    args: "[revoke]",
+    interactive: true,
+    run: async (args, context) => (await import("./trust-question.ts")).trustCommand(kernel.trust).run(args, context),
+  });
   await kernel.configure({ assignments: line.strings("set"), layers: line.settingsLayers() });
   return { kernel, line };
 }

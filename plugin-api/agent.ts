@@ -111,6 +111,17 @@ export const RequestGuard = defineGuard<Conversation>("request.guard");
 /** Rewrites one request; the log stays as it is. Changing earlier messages breaks provider caches. */
 export const RequestTransform = defineTransform<Conversation>("request");
 
+export interface Stopping {
+  readonly signal: AbortSignal;
+  /** Set by a listener that wants the model to go on. */
+  readonly notice?: Notice;
+  /** Set by a listener that wants the run to end as failed. */
+  readonly failure?: TenonError;
+}
+
+/** Fires when the model has stopped, and no message or background job is waiting. */
+export const RunStopping = defineTransform<Stopping>("run.stopping");
+
 export interface FailedRequest {
   readonly error: ProviderError;
   readonly signal: AbortSignal;

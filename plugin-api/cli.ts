@@ -61,6 +61,8 @@ export interface CommandData {
   readonly description: string;
   /** Such as `<source> [name]` or `[...words]`. */
   readonly args?: string;
+  /** It takes `--frontend`, which otherwise makes a command's name a prompt. */
+  readonly runsFrontend?: boolean;
   /** Flags that only this command takes. */
   readonly flags?: Readonly<Record<string, Flag>>;
 }

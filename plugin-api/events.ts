@@ -98,6 +98,15 @@ export type SessionEvent =
       readonly willRetry: boolean;
       readonly errorMessage?: string;
     }
+  /** Without a goal, it has been met, given up or cleared. */
+  | { readonly type: "goal_changed"; readonly goal?: string | undefined }
+  | {
+      readonly type: "goal_status";
+      readonly goal: string;
+      readonly met: boolean;
+      readonly reason: string;
+      readonly round: number;
+    }
   | { readonly type: "session_info_changed"; readonly name: string | undefined }
   /** The conversation is another one now: draw it again from the log. */
   | { readonly type: "head_moved"; readonly headId: string | null }

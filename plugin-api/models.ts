@@ -131,6 +131,8 @@ export interface Models {
   select(scope: Scope, options?: SelectOptions): Promise<Model>;
   /** The models that `--models` or `enabledModels` names and that have credentials, in that order. */
   scoped(scope: Scope): Promise<readonly ModelChoice[]>;
+  /** The chat models of providers that have a key or a running server, without those that the policy hides. */
+  available(scope: Scope): Promise<readonly (ModelInfo & { readonly provider: string })[]>;
   /** The settings' policy, until a tool changes it. */
   policy: ModelPolicy;
   /** The credentials for one request to a model that `select` returned. */

@@ -1,5 +1,6 @@
 import { UsageError, type Environment, type Origin, type SettingSchema, type SettingValues } from "tenon/plugin-api";
-import { isRecord, nestedAt, tryParseJson } from "tenon/plugin-api/kit/records";
+import { isRecord, nestedAt } from "tenon/plugin-api/kit/records";
+import { leavesOf, parseTyped } from "tenon/plugin-api/kit/setting-schemas";
 
 export interface SettingsLayer {
   /** The file, variable or flag that the values came from. */
@@ -28,21 +29,6 @@ export function merge(lower: unknown, upper: unknown, schema: SettingSchema | un
     merge(lower[key], value, schema?.properties?.[key]),
   ]);
   return { ...lower, ...Object.fromEntries(merged) };
-}
-
-/** Each setting that is not an object of further settings, with its path. */
-export function leavesOf(schemas: SettingSchemas, above: readonly string[] = []): [string[], SettingSchema][] {
-  return Object.entries(schemas).flatMap(([key, schema]) =>
-    schema.properties ? leavesOf(schema.properties, [...above, key]) : [[[...above, key], schema]],
-  );
-}
-
-/** Reads a value typed in a flag or variable: as it is for a string setting, otherwise as JSON. */
-function parseTyped(text: string, schema: SettingSchema | undefined): unknown {
-  if (schema?.["type"] === "string") return text;
-  if (schema?.["type"] === "boolean" && /^[01]$/.test(text)) return text === "1";
-  const value = tryParseJson(text) ?? text;
-  return schema?.["type"] === "array" && !Array.isArray(value) ? text.split(",") : value;
 }
 
 /** `TENON_RETRY_MAX_RETRIES` sets `retry.maxRetries`. */

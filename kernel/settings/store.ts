@@ -12,9 +12,10 @@ import {
 import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { valueAt } from "tenon/plugin-api/kit/records";
 import { nearest } from "tenon/plugin-api/kit/suggest";
+import { leavesOf } from "tenon/plugin-api/kit/setting-schemas";
 import type { ProjectTrust } from "../trust.ts";
 import { findSettingsFile } from "./files.ts";
-import { defaultOf, leavesOf, merge, type SettingSchemas, type SettingsLayer } from "./layers.ts";
+import { defaultOf, merge, type SettingSchemas, type SettingsLayer } from "./layers.ts";
 
 interface Context {
   readonly known: SettingSchemas;

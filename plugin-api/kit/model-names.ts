@@ -1,4 +1,5 @@
-import type { ModelPolicy, ThinkingLevel } from "../models.ts";
+import type { ModelInfo, ModelPolicy, ThinkingLevel } from "../models.ts";
+import type { Choice } from "../ui.ts";
 import { isThinkingLevel } from "./thinking.ts";
 
 export interface ModelName {
@@ -34,4 +35,19 @@ export function compareVersions(a: string, b: string): number {
   const [left, right] = [numbers(a), numbers(b)];
   const differing = [...left, ...right].findIndex((_, index) => left[index] !== right[index]);
   return differing < 0 ? 0 : (left[differing] ?? -1) - (right[differing] ?? -1);
+}
+
+/** A number of tokens, as `128K` or `1M`. */
+export const shortCount = (count: number | undefined): string =>
+  count === undefined ? "?" : count >= 1e6 ? `${+(count / 1e6).toFixed(1)}M` : `${Math.round(count / 1000)}K`;
+
+/** A model as a picker offers it. */
+export function modelChoice(model: ModelInfo & ModelName): Choice {
+  const { contextWindow, cost, reasoning } = model;
+  const traits = [
+    contextWindow && shortCount(contextWindow),
+    cost && `$${cost.input} in, $${cost.output} out`,
+    reasoning && "thinks",
+  ];
+  return { value: fullName(model), label: fullName(model), detail: traits.filter(Boolean).join(" · ") };
 }

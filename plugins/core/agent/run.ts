@@ -4,6 +4,7 @@ import {
   RequestGuard,
   RequestPending,
   RequestTransform,
+  RunStopping,
   UserInput,
   type RunResult,
   type Session,
@@ -83,12 +84,22 @@ export class Run {
       for (const notice of notices) this.#record({ role: "custom", ...notice, display: true, timestamp: Date.now() });
       for (const content of inputs) this.#record({ role: "user", content, timestamp: Date.now() });
       stopped = await this.#turn();
+      if (stopped) await this.#beforeStopping();
     }
     if (signal.aborted || this.#reply?.stopReason !== "length") return;
     throw new TenonError("The answer was cut off at the model's output limit.", {
       code: "answer_cut_off",
       remedy: "Raise --max-tokens, or continue the session with -c.",
     });
+  }
+
+  async #beforeStopping(): Promise<void> {
+    const { session, inbox, signal } = this.#context;
+    if (signal.aborted || inbox.hasWork || session.jobs.length > 0) return;
+    const { notice, failure } = await session.scope.transform(RunStopping, { signal });
+    if (signal.aborted) return;
+    if (failure) throw failure;
+    if (notice) inbox.addNotice(notice, true);
   }
 
   /** One reply and its calls. Resolves to whether the model has stopped. */

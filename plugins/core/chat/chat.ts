@@ -1,4 +1,4 @@
-import { explain, TenonError, type Scope, type Undo } from "tenon/plugin-api";
+import { explain, TenonError, type Scope, type SettingValues, type Undo } from "tenon/plugin-api";
 import { Agent, type Input, type Session } from "tenon/plugin-api/agent";
 import { Chat, ChatOpened, type ChatOptions } from "tenon/plugin-api/chat";
 import { attachFile, textBlocks, withoutAttachments } from "tenon/plugin-api/kit/attachments";
@@ -13,6 +13,8 @@ import { runShellLine } from "./shell.ts";
 export class SessionChat implements Chat {
   readonly closed: Promise<void>;
   started: Promise<void> = Promise.resolve();
+  /** What the set-up has saved, which the running settings do not show. */
+  settings: SettingValues | undefined;
   readonly #scope: Scope;
   readonly #options: ChatOptions;
   readonly #listeners = new Set<(session: Session) => void>();
@@ -79,6 +81,7 @@ export class SessionChat implements Chat {
       await this.#scope.load(Agent)
     ).open({
       ...options,
+      settings: (this.settings ?? options.settings) && { ...this.settings, ...options.settings },
       setUp: async (scope) => {
         scope.provide(Ui, this.#options.ui);
         scope.provide(Chat, this);

@@ -7,13 +7,14 @@ import { Session } from "tenon/plugin-api/agent";
 import { Args } from "tenon/plugin-api/cli";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { SessionChat } from "./chat.ts";
+import { openFirstSession } from "./first-session.ts";
 import { SHELL_NOTICE } from "./shell.ts";
 
 export default definePlugin((ctx) => {
   ctx.provide(Chats, {
     async start(scope, options) {
       const chat = new SessionChat(scope, options);
-      await chat.open({ target: { kind: "requested" } });
+      await openFirstSession(chat, scope, options.ui);
       chat.started = setImmediate().then(() => chat.submitArguments());
       return chat;
     },

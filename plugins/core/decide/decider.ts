@@ -14,8 +14,8 @@ import { fullName } from "tenon/plugin-api/kit/model-names";
 import type { Usage } from "tenon/plugin-api/messages";
 import { Models, type Model } from "tenon/plugin-api/models";
 import { Redaction } from "tenon/plugin-api/redaction";
+import { smallModel } from "tenon/plugin-api/kit/small-model";
 import { askChatModel } from "./chat.ts";
-import { decisionModel } from "./model.ts";
 import { answerOf, asMultipleChoice, normalised } from "./questions.ts";
 
 const Options = defineSetting<{
@@ -54,7 +54,7 @@ export class Decider implements Decide {
     const asked = Object.entries(request.questions);
     const questions = asked.map(([name, question]) => asMultipleChoice(name, question));
     const state = JSON.stringify(request.state ?? null);
-    const model = await decisionModel(scope, options.model);
+    const model = await smallModel(scope, options.model);
     receipt.model = fullName(model);
 
     const key = createHash("sha256")

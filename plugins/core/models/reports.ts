@@ -1,15 +1,12 @@
 import type { Scope } from "tenon/plugin-api";
 import { Catalog, type ProviderEntry } from "tenon/plugin-api/catalog";
 import { Args } from "tenon/plugin-api/cli";
-import { fullName, hiddenBy } from "tenon/plugin-api/kit/model-names";
+import { fullName, hiddenBy, shortCount } from "tenon/plugin-api/kit/model-names";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
 import { levelsOf } from "tenon/plugin-api/kit/thinking";
 import type { ModelPolicy } from "tenon/plugin-api/models";
 import { Directory, isOnLocalNetwork, type Listing } from "./directory.ts";
 import { looseMatches } from "./matching.ts";
-
-const tokens = (count: number | undefined): string =>
-  count === undefined ? "?" : count >= 1e6 ? `${+(count / 1e6).toFixed(1)}M` : `${Math.round(count / 1000)}K`;
 
 function modelRow(model: Listing): string[] {
   const { cost, type = "chat", reasoning, input } = model;
@@ -20,13 +17,13 @@ function modelRow(model: Listing): string[] {
   ];
   return [
     fullName(model),
-    tokens(model.contextWindow),
+    shortCount(model.contextWindow),
     cost ? `${cost.input} / ${cost.output}` : "?",
     traits.filter(Boolean).join(", "),
   ];
 }
 
-async function available(directory: Directory, includeLocked: boolean): Promise<Listing[]> {
+export async function available(directory: Directory, includeLocked: boolean): Promise<Listing[]> {
   const { usable, locked } = await directory.allKnown();
   const models = new Map([...usable, ...(includeLocked ? locked : [])].map((model) => [fullName(model), model]));
   for (const reported of await directory.askAll()) {

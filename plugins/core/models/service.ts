@@ -12,9 +12,10 @@ import {
   type Models,
   type SelectOptions,
 } from "tenon/plugin-api/models";
+import { hiddenBy } from "tenon/plugin-api/kit/model-names";
 import { attempt } from "./attempt.ts";
 import { choiceFromFlags } from "./choice.ts";
-import { Directory } from "./directory.ts";
+import { Directory, type Listing } from "./directory.ts";
 import type { Access } from "./endpoint.ts";
 import { createImageFilter, refusedImages } from "./images.ts";
 import { Namer } from "./naming.ts";
@@ -46,6 +47,11 @@ export class ModelService implements Models {
   async scoped(scope: Scope): Promise<ModelChoice[]> {
     const named = await new Namer(new Directory(scope), this.policy).scoped();
     return named.map(({ provider, id, level }) => ({ provider, model: id, thinking: level }));
+  }
+
+  async available(scope: Scope): Promise<Listing[]> {
+    const all = await (await import("./reports.ts")).available(new Directory(scope), false);
+    return all.filter((model) => (model.type ?? "chat") === "chat" && !hiddenBy(this.policy, model));
   }
 
   /** A copy that was pointed at another server gets no credentials. */

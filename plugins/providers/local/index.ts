@@ -1,10 +1,17 @@
 import { definePlugin, Host } from "tenon/plugin-api";
 import { Providers } from "tenon/plugin-api/providers";
+import { lazyCommand } from "tenon/plugin-api/kit/lazy-command";
+import { SlashCommands } from "tenon/plugin-api/slash";
 import { LlamaServer, type Served } from "./server.ts";
 import { sourceOf } from "./source.ts";
 
 export default definePlugin((ctx) => {
   const servers = new Map<string, Promise<Served>>();
+  ctx.contribute(
+    SlashCommands,
+    "llama",
+    lazyCommand(async () => (await import("./slash.ts")).llama),
+  );
   ctx.contribute(Providers, "local", {
     async prepare({ id, contextWindow }, scope) {
       const window = contextWindow === undefined ? [] : ["--ctx-size", String(contextWindow)];

@@ -3,6 +3,7 @@ import { Session, UserInput } from "tenon/plugin-api/agent";
 import { Checkpoints } from "tenon/plugin-api/checkpoints";
 import { Args, Commands } from "tenon/plugin-api/cli";
 import { ToolGuard } from "tenon/plugin-api/tools";
+import { SlashCommands } from "tenon/plugin-api/slash";
 import { tellRestorations } from "./notice.ts";
 import type { Recorder } from "./recorder.ts";
 import { Limits } from "./settings.ts";
@@ -27,6 +28,13 @@ export default definePlugin((ctx) => {
     restore: async (session, options) => (await service()).restore(session, options),
     redo: async (session, options) => (await service()).redo(session, options),
     recoverGit: async (session) => (await service()).recoverGit(session),
+  });
+  ctx.contribute(SlashCommands, "diff", {
+    run: async (path, { scope }) => ({
+      view: isOn
+        ? await (await import("./session-diff.ts")).sessionDiff(scope.use(Session), await recorder(), path)
+        : "Changes are not recorded, since checkpoints are off.",
+    }),
   });
   ctx.contribute(Commands, "sessions undo", {
     run: async (scope) => (await import("./command.ts")).undoCommand(scope, await service(), await recorder()),

@@ -7,10 +7,19 @@ import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
 import { changeWhereSaved } from "tenon/plugin-api/kit/saved-settings";
 import { Models } from "tenon/plugin-api/models";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
+import { SlashCommands, type SlashCommand } from "tenon/plugin-api/slash";
+import { Ui } from "tenon/plugin-api/ui";
 import { successorsOf, type Successors } from "./successors.ts";
 
 /** The settings that name models: as a value, as list items or as keys. Deny patterns are never moved. */
-const REFERENCES = ["defaultModel", "enabledModels", "modelThinkingLevels", "modelPolicy.allow", "decision.model"];
+const REFERENCES = [
+  "defaultModel",
+  "enabledModels",
+  "modelThinkingLevels",
+  "modelPolicy.allow",
+  "decision.model",
+  "goal.evaluatorModel",
+];
 
 type Upgrade = ModelName & Successors;
 
@@ -26,30 +35,48 @@ const tool = defineTool({
   },
   effects: ({ action }, scope) =>
     action === "apply" ? [{ kind: "write", path: join(scope.use(Host).home, "settings.json") }] : [],
-  async run({ action, model }, { scope }) {
+  run: async ({ action, model }, { scope }) => {
     const upgrades = (await findUpgrades(scope)).filter((upgrade) => model === undefined || names(model, upgrade));
-    if (upgrades.length === 0) return { text: "The catalog has nothing newer. `tenon update --models` refreshes it." };
-    const lines = upgrades.map(({ confident, candidates, ...name }) => {
-      const others = candidates.length > 0 ? ` (other variants, never applied: ${candidates.join(", ")})` : "";
-      return `${fullName(name)} -> ${confident ?? "nothing of the same variant"}${others}`;
-    });
-    if (action === "list") return { text: lines.join("\n") };
-    const files = new Set<string>();
-    for (const path of REFERENCES)
-      for (const file of await changeWhereSaved(scope, path, (value) => upgraded(value, upgrades))) files.add(file);
-    return {
-      text: [
-        ...lines,
-        files.size > 0
-          ? `Changed ${[...files].join(", ")}, for the next start.`
-          : "No settings file names them, so none was changed.",
-      ].join("\n"),
-    };
+    return { text: action === "apply" ? await apply(upgrades, scope) : listing(upgrades) };
   },
 });
 
+const command: SlashCommand = {
+  async run(args, { scope, signal }) {
+    const upgrades = await findUpgrades(scope);
+    const view = listing(upgrades);
+    if (!upgrades.some(({ confident }) => confident)) return { view };
+    const question = { title: "Move your settings to these models?", view, options: ["Yes", "No"], signal };
+    const agreed = args === "apply" || (scope.has(Ui) && (await scope.use(Ui).select(question)) === "Yes");
+    return {
+      view: agreed ? await apply(upgrades, scope) : `${view}\n/model upgrade apply moves your settings to them.`,
+    };
+  },
+};
+
+function listing(upgrades: readonly Upgrade[]): string {
+  const lines = upgrades.map(({ confident, candidates, ...name }) => {
+    const others = candidates.length > 0 ? ` (other variants, never applied: ${candidates.join(", ")})` : "";
+    return `${fullName(name)} -> ${confident ?? "nothing of the same variant"}${others}`;
+  });
+  return lines.join("\n") || "The catalog has nothing newer. `tenon update --models` refreshes it.";
+}
+
+async function apply(upgrades: readonly Upgrade[], scope: Scope): Promise<string> {
+  if (upgrades.length === 0) return listing(upgrades);
+  const files = new Set<string>();
+  for (const path of REFERENCES)
+    for (const file of await changeWhereSaved(scope, path, (value) => upgraded(value, upgrades))) files.add(file);
+  const outcome =
+    files.size > 0
+      ? `Changed ${[...files].join(", ")}, for the next start.`
+      : "No settings file names them, so none was changed.";
+  return `${listing(upgrades)}\n${outcome}`;
+}
+
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "model_upgrade", tool);
+  ctx.contribute(SlashCommands, "model-upgrade", command);
 });
 
 const names = (reference: string, model: ModelName): boolean =>

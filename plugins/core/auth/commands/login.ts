@@ -3,14 +3,27 @@ import { Host, messageOf, UsageError, type Scope } from "tenon/plugin-api";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { printReport } from "tenon/plugin-api/kit/report";
 import { printable } from "tenon/plugin-api/kit/text";
+import type { ProviderEntry } from "tenon/plugin-api/catalog";
 import type { Keyring } from "../keyring.ts";
 import { signInWithDevice } from "../oauth/device.ts";
+import type { Flow } from "../oauth/flow.ts";
 import { signInWithBrowser } from "../oauth/pkce.ts";
 import { destination } from "./arguments.ts";
 
-export async function login(scope: Scope, { store }: Keyring): Promise<void> {
-  const [args, terminal] = [scope.use(Args), scope.use(Terminal)];
+export async function login(scope: Scope, keyring: Keyring): Promise<void> {
+  const { signal, stderr } = scope.use(Terminal);
   const { provider, origin } = destination(scope);
+  await signIn(provider, origin, keyring, { scope, signal, say: (text) => void stderr.write(printable(`${text}\n`)) });
+  printReport(scope, { provider: provider.id, origin }, `Signed in to ${provider.id}.\n`);
+}
+
+export async function signIn(
+  provider: ProviderEntry,
+  origin: string,
+  { store }: Keyring,
+  { scope, signal, say }: Pick<Flow, "scope" | "signal" | "say">,
+): Promise<void> {
+  const [args, terminal] = [scope.use(Args), scope.use(Terminal)];
   const { id, oauth } = provider;
   const useDevice = args.has("device") || !oauth?.authorizeUrl;
   const address = useDevice ? oauth?.deviceUrl : oauth.authorizeUrl;
@@ -23,7 +36,6 @@ export async function login(scope: Scope, { store }: Keyring): Promise<void> {
   // A damaged file must be found before the sign-in, whose result could not be kept.
   store.read();
 
-  const say = (text: string): void => void terminal.stderr.write(printable(`${text}\n`));
   const visit = ({ href }: URL): void => {
     say(`To sign in to ${id}, open:\n${href}`);
     if (args.has("no-browser") || terminal.kindOf("stdin") !== "terminal") return;
@@ -31,10 +43,9 @@ export async function login(scope: Scope, { store }: Keyring): Promise<void> {
       scope.use(Host).warn(`No browser could be opened: ${messageOf(error)}`, error),
     );
   };
-  const signIn = useDevice ? signInWithDevice : signInWithBrowser;
-  const tokens = await signIn(address, { oauth, scope, signal: terminal.signal, say, visit });
+  const flow = useDevice ? signInWithDevice : signInWithBrowser;
+  const tokens = await flow(address, { oauth, scope, signal, say, visit });
   await store.update((entries) => entries.set(id, { type: "oauth", origin, tokenUrl: oauth.tokenUrl, ...tokens }));
-  printReport(scope, { provider: id, origin }, `Signed in to ${id}.\n`);
 }
 
 /** Required, since the bundle would take this ES module's namespace for its default export. */

@@ -18,6 +18,15 @@ export async function set(scope: Scope, keyring: Keyring): Promise<void> {
   const isTyped = terminal.kindOf("stdin") === "terminal";
   const given =
     wordsOf(scope)[1] ?? (await (isTyped ? askHidden(`Key for ${provider.id}: `, terminal) : readPiped(terminal)));
+  await storeKey(provider.id, origin, given, keyring);
+  printReport(
+    scope,
+    { provider: provider.id, origin },
+    `Stored the key for ${provider.id}. It is sent only to ${origin}.\n`,
+  );
+}
+
+export async function storeKey(id: string, origin: string, given: string, keyring: Keyring): Promise<void> {
   const key = given.trim();
   if (key === "" || key.length > MAX_KEY_LENGTH) {
     throw new UsageError(key ? "That is more than 64 KB, too long for a key." : "No key was given.", {
@@ -26,12 +35,7 @@ export async function set(scope: Scope, keyring: Keyring): Promise<void> {
     });
   }
   if (!isCommand(key)) sendable(key, "the key");
-  await keyring.store.update((entries) => entries.set(provider.id, { type: "api_key", origin, key }));
-  printReport(
-    scope,
-    { provider: provider.id, origin },
-    `Stored the key for ${provider.id}. It is sent only to ${origin}.\n`,
-  );
+  await keyring.store.update((entries) => entries.set(id, { type: "api_key", origin, key }));
 }
 
 /** With no output stream, readline edits the line in raw mode and echoes nothing. */

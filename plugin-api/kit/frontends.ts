@@ -1,10 +1,15 @@
-import { Host, Settings, UsageError, type Contribution, type Scope } from "tenon/plugin-api";
-import { Frontends, Terminal, type Args, type Frontend, type FrontendData } from "tenon/plugin-api/cli";
-import { FrontendSetting } from "./own-flags.ts";
+import { Frontends, Terminal, type Args, type Frontend, type FrontendData } from "../cli.ts";
+import { UsageError } from "../errors.ts";
+import { Host } from "../host.ts";
+import type { Contribution, Scope } from "../scope.ts";
+import { Settings } from "../settings.ts";
+import { defineSetting } from "../tokens.ts";
+
+const FrontendSetting = defineSetting<string | undefined>("frontend");
 
 type FrontendEntry = Contribution<Frontend, FrontendData>;
 
-function selectedByFlags(scope: Scope, args: Args): FrontendEntry | undefined {
+export function selectedByFlags(scope: Scope, args: Args): FrontendEntry | undefined {
   const matches = ([flag, value]: [string, string | true]): boolean =>
     value === true ? args.has(flag) : args.string(flag) === value;
   return [...scope.list(Frontends).values()]

@@ -1,12 +1,12 @@
-import type { Scope } from "tenon/plugin-api";
-import { Session } from "tenon/plugin-api/agent";
-import { Catalog } from "tenon/plugin-api/catalog";
-import { splitLevel } from "tenon/plugin-api/kit/model-names";
-import { clampLevel } from "tenon/plugin-api/kit/thinking";
-import { Models, type Model } from "tenon/plugin-api/models";
+import type { Scope } from "../scope.ts";
+import { Session } from "../agent.ts";
+import { Catalog } from "../catalog.ts";
+import { splitLevel } from "./model-names.ts";
+import { clampLevel } from "./thinking.ts";
+import { Models, type Model } from "../models.ts";
 
-/** Unless the user names a model, the state goes only to the server that the session talks to already. */
-export async function decisionModel(scope: Scope, named: string | undefined): Promise<Model> {
+/** The model for a side question. Unless the user names one, the question goes only to the server that the session talks to already. */
+export async function smallModel(scope: Scope, named: string | undefined): Promise<Model> {
   const models = scope.use(Models);
   if (named !== undefined)
     return models.select(scope, { choice: { model: named, thinking: splitLevel(named).level ?? "off" } });
