@@ -86,7 +86,7 @@ test("/llama keeps the model if the file is missing", async () => {
 test("/config saves only what is valid", async () => {
   const app = await withAcme();
   expect(await app.type("/config retry.maxRetries many")).toContain("integer");
-  expect(await app.type("/config retry.maxRetry 1")).toContain("retry.maxRetries");
+  expect(await app.type("/config retry.maxRetris 1")).toContain("retry.maxRetries");
   await app.type("/config retry.maxRetries 7");
   await app.type("/settings", "streaming", "false");
   expect(app.saved()).toEqual({ defaultModel: "acme/acme-1", retry: { maxRetries: 7 }, streaming: false });

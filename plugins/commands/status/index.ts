@@ -1,9 +1,9 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { definePlugin } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { pathTo } from "tenon/plugin-api/kit/live-entries";
+import { ancestors } from "tenon/plugin-api/kit/paths";
 import { textOf } from "tenon/plugin-api/kit/text";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { statusOf } from "./status.ts";
@@ -30,7 +30,8 @@ function lastAnswer({ log }: Session): string | undefined {
 }
 
 function latestNotes(): string {
-  const manifest = createRequire(import.meta.filename).resolve("tenon/package.json");
-  const changelog = readFileSync(join(manifest, "../CHANGELOG.md"), "utf8");
+  const candidates = ancestors(import.meta.filename).map((directory) => join(directory, "CHANGELOG.md"));
+  const file = candidates.find((candidate) => existsSync(candidate));
+  const changelog = file ? readFileSync(file, "utf8") : "This installation has no CHANGELOG.md.";
   return changelog.split(/^(?=## )/m)[1] ?? changelog;
 }

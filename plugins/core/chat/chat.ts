@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { explain, TenonError, type Scope, type SettingValues, type Undo } from "tenon/plugin-api";
 import { Agent, type Input, type Session } from "tenon/plugin-api/agent";
 import { Chat, ChatOpened, type ChatOptions } from "tenon/plugin-api/chat";
@@ -54,6 +55,8 @@ export class SessionChat implements Chat {
   async submitArguments(): Promise<void> {
     const { signal } = this.#commands;
     const { files, texts } = promptWords(this.#scope);
+    // The frontend subscribes first.
+    await setImmediate();
     try {
       const attached: InputBlock[] = [];
       for (const path of files) attached.push(...(await attachFile(path, this.session.scope, signal)));

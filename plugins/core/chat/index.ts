@@ -1,4 +1,3 @@
-import { setImmediate } from "node:timers/promises";
 import { definePlugin } from "tenon/plugin-api";
 import { Chat, Chats } from "tenon/plugin-api/chat";
 import { oneLine } from "tenon/plugin-api/kit/text";
@@ -15,7 +14,7 @@ export default definePlugin((ctx) => {
     async start(scope, options) {
       const chat = new SessionChat(scope, options);
       await openFirstSession(chat, scope, options.ui);
-      chat.started = setImmediate().then(() => chat.submitArguments());
+      chat.started = chat.submitArguments();
       return chat;
     },
   });

@@ -61,6 +61,8 @@ export class Transcript {
         if (event.message.role === "user" && !this.#lines.isInteractive)
           return `> ${withoutAttachments(textOf(event.message.content))}\n\n`;
         return this.#partial && this.#wholeLines("\n");
+      case "turn_end":
+        return event.toolResults.length > 0 ? "\n" : "";
       case "tool_execution_start":
       case "tool_execution_end":
         return this.#toolText(event, session);
