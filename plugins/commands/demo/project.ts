@@ -19,12 +19,13 @@ export function split(cents, people) {
 ${BUG}
 }
 `,
-  "split.test.mjs": `import { split } from "./split.mjs";
+  "split.test.mjs": `import { log } from "node:console";
+import { split } from "./split.mjs";
 
 for (const [cents, people] of [[900, 3], [1000, 3], [5, 2]]) {
   const paid = split(cents, people).reduce((sum, share) => sum + share);
   const verdict = paid === cents ? "pass" : "FAIL";
-  console.log(\`\${verdict}  \${people} people split \${cents} cents and pay \${paid}\`);
+  log(\`\${verdict}  \${people} people split \${cents} cents and pay \${paid}\`);
   if (paid !== cents) process.exitCode = 1;
 }
 `,
