@@ -23,6 +23,8 @@ export interface Typist {
 
 /** Line input and output on the standard streams. Output never runs into a line that is being typed. */
 export class TerminalLines implements Lines {
+  /** Whether the user has typed a line, which the terminal then shows. */
+  hasEchoed = false;
   readonly #terminal: Terminal;
   /** Without it, the terminal edits the line itself, and no escape sequence is written. */
   readonly #canEdit: boolean;
@@ -88,6 +90,7 @@ export class TerminalLines implements Lines {
       () => (reader.line ? this.#erase(reader) : typist.onInterrupt()),
     );
     reader.on("line", (line) => {
+      this.hasEchoed = this.isInteractive;
       typist.onLine(line);
       if (this.#canEdit) this.prompt();
     });

@@ -17,6 +17,8 @@ test("on a terminal it asks, and claims no fix once the edit is refused", async 
   await terminal.shows("Choose 1 to 2");
   terminal.submit("2");
   await terminal.shows(/tour stops[^]*\n>/);
+  terminal.submit("/reload");
+  await terminal.shows("scratch session");
   terminal.submit("/diff");
   await terminal.shows("changed nothing");
   expect(terminal.history()).not.toContain("Fixed");

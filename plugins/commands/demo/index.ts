@@ -2,7 +2,7 @@ import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import { definePlugin, Host, TenonError, type Scope } from "tenon/plugin-api";
+import { definePlugin, Host, Plugins, TenonError, type Scope } from "tenon/plugin-api";
 import { Agent } from "tenon/plugin-api/agent";
 import { Args, Commands, Frontends, Terminal } from "tenon/plugin-api/cli";
 import { chooseFrontend } from "tenon/plugin-api/kit/frontends";
@@ -48,12 +48,19 @@ async function tour(scope: Scope, directory: string): Promise<number | void> {
     keyless: true,
     models: [{ id: "recording" }],
   });
+  scope.provide(Plugins, { ...scope.use(Plugins), reload: () => Promise.reject(notInTour()) });
   scope.provide(Agent, tourAgent(scope.use(Agent), scope, isLive));
 
   // In a pipe, the lines of minimal show the whole tour, where print would show only its end.
   const lines = isLive ? undefined : scope.list(Frontends).get("minimal");
   return (await (lines ?? chooseFrontend(scope, args)).load()).run(scope);
 }
+
+const notInTour = (): TenonError =>
+  new TenonError("The tour keeps to its one scratch session.", {
+    code: "demo",
+    remedy: "Leave it, and run tenon itself.",
+  });
 
 const withoutInput = (terminal: Terminal): Terminal => ({
   stdin: Readable.from([]),
@@ -65,16 +72,12 @@ const withoutInput = (terminal: Terminal): Terminal => ({
 
 function tourAgent(agent: Agent, parent: Scope, isLive: boolean): Agent {
   const settings = {
-    permissions: { mode: "auto", allow: [`bash(${TEST_COMMAND})`], ask: isLive ? ["edit"] : [] },
+    permissions: { mode: "auto", allow: [`bash(${TEST_COMMAND})`], ask: isLive ? ["write(./split.mjs)"] : [] },
     tools: { select: ["read", "edit", "bash", ...(parent.list(Tools).has("todo") ? ["todo"] : [])] },
   };
   return {
     async open(options = {}) {
-      if (options.target && !["requested", "new", "memory"].includes(options.target.kind))
-        throw new TenonError("The tour stores no sessions, and opens none.", {
-          code: "demo",
-          remedy: "Leave it, and run tenon itself.",
-        });
+      if (options.target && !["requested", "new", "memory"].includes(options.target.kind)) throw notInTour();
       const model = { provider: "demo", model: "recording" };
       return agent.open({ ...options, parent, settings, model, target: { kind: "memory" } });
     },

@@ -42,7 +42,8 @@ async function providerChoices(scope: Scope): Promise<Choice[]> {
   const [ready, others]: [Choice[], Choice[]] = [[], []];
   for (const provider of providers.toSorted((a, b) => (a.rank ?? Infinity) - (b.rank ?? Infinity))) {
     const source = await keySource(provider, scope);
-    const need = provider.keyless ? "needs no key" : provider.oauth ? "sign in, or paste a key" : "paste a key";
+    const local = provider.managed ? "from a GGUF file or Hugging Face" : "needs no key";
+    const need = provider.keyless ? local : provider.oauth ? "sign in, or paste a key" : "paste a key";
     (source ? ready : others).push({
       value: provider.id,
       label: provider.name ?? provider.id,

@@ -38,11 +38,13 @@ describe.each([
   });
 
   test("Ctrl+C stops a run, commands still work, and Ctrl+D leaves", async () => {
-    const terminal = await open([bash("sleep 600")], ["--yolo"]);
+    const terminal = await open([bash("touch up; sleep 600"), bash("echo again$?"), reply("Fine.")], ["--yes"]);
     terminal.submit("wait");
-    await terminal.shows("* bash sleep 600");
+    await expect.poll(() => terminal.project.exists("up")).toBe(true);
     terminal.press("ctrl+c");
     await terminal.shows(/Interrupted\.\s+>/);
+    terminal.submit("retry");
+    await terminal.shows(/again0\s+Fine\.\s+>/);
     terminal.submit("!echo $((6 * 7))");
     await terminal.shows(/42\s+>/);
     terminal.press("ctrl+d");

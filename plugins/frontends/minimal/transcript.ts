@@ -58,7 +58,7 @@ export class Transcript {
           : "";
       case "message_end":
         if (event.message.role === "custom") return noticeText(event.message, session);
-        if (event.message.role === "user" && !this.#lines.isInteractive)
+        if (event.message.role === "user" && !this.#lines.hasEchoed)
           return `> ${withoutAttachments(textOf(event.message.content))}\n\n`;
         return this.#partial && this.#wholeLines("\n");
       case "turn_end":

@@ -4,14 +4,14 @@ import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
 
 const write = (path) => [callTool("write", { path, content: "new\n" }), reply("ok")];
 
-test("the mode changes at once, stays in view, and outlasts /clear", async () => {
+test("the mode changes at once, stays in view, and outlasts /clear and /reload", async () => {
   const app = await chatFixture({ model: [...write("a"), ...write("a")] });
   const modes = [app.placed.get("status/mode")];
-  for (const line of ["/mode next", "/mode next", "/clear"]) {
+  for (const line of ["/mode next", "/mode next", "/clear", "/reload"]) {
     await app.type(line);
     modes.push(app.placed.get("status/mode"));
   }
-  expect(modes).toEqual(["auto mode", "ask mode", "plan mode", "plan mode"]);
+  expect(modes).toEqual(["auto mode", "ask mode", "plan mode", "plan mode", "plan mode"]);
   await app.type("write");
   expect(app.project.exists("a")).toBe(false);
   await app.type("/mode", "auto");

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { bootFixture } from "../../../fixtures/boot.ts";
 import { chatFixture } from "../../../fixtures/chat.ts";
+import { runScripted } from "../../../fixtures/cli.ts";
 import { callTool, reply } from "../../../fixtures/model/script.ts";
+import { Project } from "../../../fixtures/project.ts";
 
 test.each([
   [["red"], "answered: red"],
@@ -15,8 +16,7 @@ test.each([
 });
 
 test("with nobody there, neither question nor todo is declared", async () => {
-  const app = await bootFixture({ model: [reply("ok")] });
-  await app.prompt();
-  const names = app.model.requests[0].body.tools.map((tool) => tool.function.name);
+  const { requests } = await runScripted(new Project(), [reply("ok")], ["-p", "hi"]);
+  const names = requests[0].tools.map((tool) => tool.function.name);
   expect(names.filter((name) => ["read", "question", "todo"].includes(name))).toEqual(["read"]);
 });
