@@ -16,7 +16,7 @@ export class LastingScope {
       name,
       (...args: unknown[]) => call(this.current, name, args),
     ]);
-    const kept = (["provide", "contribute", "on"] as const).map((name) => [
+    const kept = (["provide", "hide", "contribute", "on"] as const).map((name) => [
       name,
       (...args: unknown[]) => this.#keep((scope) => call(scope, name, args) as Undo),
     ]);

@@ -18,6 +18,7 @@ import type { Lifetime } from "./lifetime.ts";
 import type { Registry } from "./registry.ts";
 
 const DONE = Promise.resolve(undefined);
+const HIDDEN = Symbol("hidden");
 
 /** One owner's view of a layer. */
 export class ScopeView implements Scope {
@@ -33,6 +34,8 @@ export class ScopeView implements Scope {
 
   use<T>(service: Service<T>): T {
     const found = this.#provided(service);
+    if (found?.value === HIDDEN)
+      throw new TenonError(`This session has no "${service.name}" service.`, { code: "service_hidden" });
     if (found) return found.value as T;
     const provider = this.#registry.providerOf(service.name, this.#owner);
     throw new TenonError(`The "${service.name}" service is not running yet (${provider.name} provides it).`, {
@@ -47,7 +50,8 @@ export class ScopeView implements Scope {
   }
 
   has(service: Service<unknown>): boolean {
-    return this.#provided(service) !== undefined || this.#registry.findProvider(service.name) !== undefined;
+    const found = this.#provided(service);
+    return found ? found.value !== HIDDEN : this.#registry.findProvider(service.name) !== undefined;
   }
 
   provide<T>(service: Service<T>, value: T): Undo {
@@ -56,6 +60,10 @@ export class ScopeView implements Scope {
     const rival = this.#layer.own(service)[0]?.owner ?? (declared === this.#owner ? undefined : declared);
     if (rival) throw this.#registry.duplicateService(service.name, rival, this.#owner);
     return this.#register(service, value);
+  }
+
+  hide(service: Service<unknown>): Undo {
+    return this.provide(service, HIDDEN);
   }
 
   contribute(point: Token, name: string, value: unknown): Undo {

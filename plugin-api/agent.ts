@@ -80,6 +80,10 @@ export interface SessionOptions {
   readonly target?: SessionTarget;
   /** Defaults to what the command line and the settings say. */
   readonly model?: ModelChoice;
+  /** A model that is ready, in place of `model`. */
+  readonly selectedModel?: Model;
+  /** The workspace's directories, its root first. Defaults to the root of `cwd` and what `--add-dir` adds. */
+  readonly roots?: readonly [string, ...string[]];
   /** Overrides for this session alone, such as its tools. */
   readonly settings?: SettingValues;
   /** The scope to inherit from. Defaults to the root. */

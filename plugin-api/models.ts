@@ -129,6 +129,8 @@ export interface ModelPolicy {
 export interface Models {
   /** Rejects with a remedy if there is no such model, no key for it, or the policy hides it. */
   select(scope: Scope, options?: SelectOptions): Promise<Model>;
+  /** As `select`, for a name as `--model` takes it. It keeps the server and key given for `model`, unless it names another provider. */
+  selectBeside(scope: Scope, model: Model, name: string): Promise<Model>;
   /** The models that `--models` or `enabledModels` names and that have credentials, in that order. */
   scoped(scope: Scope): Promise<readonly ModelChoice[]>;
   /** The chat models of providers that have a key or a running server, without those that the policy hides. */

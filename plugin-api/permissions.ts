@@ -1,5 +1,5 @@
 import type { Refusal, Scope } from "./scope.ts";
-import { defineNotice, defineService } from "./tokens.ts";
+import { defineNotice, definePoint, defineService } from "./tokens.ts";
 import type { VettedCall } from "./tools.ts";
 
 export type PermissionMode = "plan" | "ask" | "auto" | "dont-ask";
@@ -36,6 +36,9 @@ export interface Permissions {
 }
 
 export const Permissions = defineService<Permissions>("permissions");
+
+/** While a scope has any entry here, it and those under it are in `plan` mode, whatever the user switches to. */
+export const ReadOnlyReasons = definePoint<true>("readOnlyReasons");
 
 /** Fires when `request` refuses, since no tool result records that. */
 export const RequestRefused = defineNotice<Refusal>("permissions.refused");

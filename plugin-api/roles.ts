@@ -1,4 +1,4 @@
-import type { Scope } from "./scope.ts";
+import type { Scope, Undo } from "./scope.ts";
 import { definePoint, defineService } from "./tokens.ts";
 
 export interface RoleData {
@@ -28,6 +28,8 @@ export const BuiltInRoles = definePoint<Role, RoleData>("roles");
 export interface Roles {
   /** Rejects, naming the roles that there are, if there is none of that name. */
   get(scope: Scope, name: string): Promise<Role>;
+  /** Gives a session's scope the role's prompt, tools and limits, on top of any that it inherits. The model stays. */
+  apply(scope: Scope, role: Role): Undo;
 }
 
 export const Roles = defineService<Roles>("roles");

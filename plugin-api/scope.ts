@@ -37,6 +37,8 @@ export interface Scope {
   has(service: Service<unknown>): boolean;
   /** In a child scope this overrides the ancestors' provider. */
   provide<T>(service: Service<T>, value: NoInfer<T>): Undo;
+  /** From this child scope down, it is as if the ancestors did not provide the service. */
+  hide(service: Service<unknown>): Undo;
 
   /** Of two entries with one name, the nearer scope wins, then the plugin later in the list. */
   contribute<Value extends Data, Data>(point: Point<Value, Data>, name: string, value: NoInfer<Value>): Undo;

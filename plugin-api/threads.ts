@@ -21,13 +21,21 @@ export interface Thread {
   readonly parent: Session;
   readonly role: string;
   readonly label: string;
+  readonly unattended: boolean;
+  /** It works in a checkout of its own, and may not write to its parent's. */
+  readonly isApart: boolean;
+  /** What `setUp` contributed and the role allows. They are declared whatever limits the parent's tools. */
+  readonly ownTools: readonly string[];
 }
 
 export const Thread = defineService<Thread>("thread");
 
-/** Child sessions. One has no more permissions, tools or budget than its parent, and ends with it. */
+/**
+ * Child sessions. One has no more permissions, tools or budget than its parent, and ends with it. Guards and
+ * listeners on the parent's scope apply to it too, and can tell by `Thread`; its parent's subscribers do not hear it.
+ */
 export interface Threads {
-  /** `scope` is the parent session's. The caller prompts the thread and closes it. Its `log.id` is its id. */
+  /** `scope` is the parent session's. The caller prompts the thread and aborts or closes it. Its `log.id` is its id. */
   open(scope: Scope, options: ThreadOptions): Promise<Session>;
   /** The open threads that the scope's session started. */
   list(scope: Scope): readonly Session[];

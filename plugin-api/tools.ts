@@ -52,7 +52,7 @@ export interface ToolData {
   readonly input: JsonSchema;
   /** With `false`, the tool is offered only when `--tools` or `defaultTools` asks for it. */
   readonly defaultActive?: boolean;
-  /** It is offered only where there is a `Ui`. */
+  /** It is offered only where there is a `Ui`, and never to a thread. */
   readonly interactive?: boolean;
   /** The default is `direct`. */
   readonly exposure?: Exposure;
@@ -67,6 +67,9 @@ export interface ToolInfo extends ToolData {
 
 /** A tool that any entry turns down is out of reach, in the entry's scope and those under it. */
 export const ToolLimits = definePoint<(name: string) => boolean>("toolLimits");
+
+/** As `Executor.load`, but for as long as the entry lasts, and with nothing recorded. */
+export const WantedTools = definePoint<readonly string[]>("wantedTools");
 
 export interface Tool<Input = never> extends ToolData {
   /** Reshapes arguments that models are known to send in another form. Runs before validation. */

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { definePlugin, defineSetting, Host, Plugins, Settings, type ChildScope } from "tenon/plugin-api";
+import { definePlugin, defineSetting, Host, Plugins, Settings, type ChildScope, type Scope } from "tenon/plugin-api";
 import { Agent, Session, SessionOpened, type SessionOptions } from "tenon/plugin-api/agent";
 import { projectRoot, resolveTyped, workingDirectory } from "tenon/plugin-api/kit/paths";
 import { Models } from "tenon/plugin-api/models";
@@ -25,6 +25,12 @@ export default definePlugin((ctx) => {
   });
 });
 
+const addedDirectories = (scope: Scope): string[] =>
+  scope
+    .use(Settings)
+    .get(AddedDirectories)
+    .map((path) => workingDirectory(resolveTyped(path, scope.use(Host).cwd)));
+
 /**
  * The session's own scope lies inside `outer`, whose last clean-up stops the run. So however the session
  * ends, the run is over before its processes, hooks and log go, though some of those are added later.
@@ -33,18 +39,16 @@ async function openSession(outer: ChildScope, options: SessionOptions): Promise<
   const scope = outer.child();
   const cwd = workingDirectory(resolve(scope.use(Host).cwd, options.cwd ?? "."));
   if (options.settings) scope.provide(Settings, await scope.use(Settings).with(options.settings, "session options"));
-  const root = projectRoot(cwd);
-  const added = scope
-    .use(Settings)
-    .get(AddedDirectories)
-    .map((path) => workingDirectory(resolveTyped(path, scope.use(Host).cwd)));
+  const [root, ...added] = options.roots ?? [projectRoot(cwd), ...addedDirectories(scope)];
   const workspace = { cwd, root, roots: [...new Set([root, ...added])] };
   scope.provide(Workspace, workspace);
   await options.setUp?.(scope);
 
   const log = await scope.use(Sessions).open(options.target ?? { kind: "new" }, scope);
   scope.onDispose(() => log.close());
-  const model = await scope.use(Models).select(scope, { choice: options.model, previous: loggedModel(log.entries) });
+  const model =
+    options.selectedModel ??
+    (await scope.use(Models).select(scope, { choice: options.model, previous: loggedModel(log.entries) }));
 
   const session = new AgentSession(scope, log, model, () => outer.dispose());
   scope.provide(Session, session);

@@ -1,4 +1,5 @@
 import { Host, type Contribution, type Scope } from "tenon/plugin-api";
+import { Catalog } from "tenon/plugin-api/catalog";
 import { Args } from "tenon/plugin-api/cli";
 import type { Authorisation } from "tenon/plugin-api/credentials";
 import {
@@ -27,7 +28,9 @@ const ACCESS = Symbol("access");
 
 type Wrapper = Contribution<CallWrapper, unknown>;
 
-type Reachable = Model & { readonly [ACCESS]?: { readonly baseUrl: string; readonly access: Access } };
+type Reachable = Model & {
+  readonly [ACCESS]?: { readonly baseUrl: string; readonly access: Access; readonly chosen: ModelChoice };
+};
 
 export class ModelService implements Models {
   policy: ModelPolicy;
@@ -41,7 +44,20 @@ export class ModelService implements Models {
   async select(scope: Scope, { choice, previous }: SelectOptions = {}): Promise<Reachable> {
     const chosen = choice ?? choiceFromFlags(scope.use(Args), scope.use(Host).env);
     const { model, access } = await new Selection(scope, chosen, this.policy).make(previous);
-    return { ...model, [ACCESS]: { baseUrl: model.baseUrl, access } };
+    return { ...model, [ACCESS]: { baseUrl: model.baseUrl, access, chosen } };
+  }
+
+  selectBeside(scope: Scope, { provider, id, [ACCESS]: reach }: Reachable, name: string): Promise<Reachable> {
+    const { baseUrl, apiKey } = reach?.chosen ?? {};
+    const providers = scope.use(Catalog).providers(scope);
+    const isForeign = (text: string): boolean => {
+      const [prefix = "", rest] = text.split("/");
+      return rest !== undefined && prefix !== provider && providers.has(prefix);
+    };
+    // A gateway's own ids start with a vendor's name.
+    const stays = (baseUrl ?? apiKey) !== undefined && (!isForeign(name) || isForeign(id));
+    const choice = stays ? { ...reach?.chosen, provider, thinking: undefined } : {};
+    return this.select(scope, { choice: { ...choice, model: name } });
   }
 
   async scoped(scope: Scope): Promise<ModelChoice[]> {

@@ -1,6 +1,7 @@
 import { defineSetting, explain, Host, Settings, type Contribution, type Scope } from "tenon/plugin-api";
 import type { ToolDeclaration } from "tenon/plugin-api/messages";
-import { ToolLimits, Tools, type Tool, type ToolData, type ToolInfo } from "tenon/plugin-api/tools";
+import { Thread } from "tenon/plugin-api/threads";
+import { ToolLimits, Tools, WantedTools, type Tool, type ToolData, type ToolInfo } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
 import { selectTools, type Candidate, type Selection } from "./selection.ts";
 
@@ -41,12 +42,22 @@ async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer
     }
   }
   const settings = scope.use(Settings);
-  const { declared, deferred } = selectTools(tools, settings.get(DefaultTools), settings.get(ToolSelection), loaded);
+  const wanted = await Promise.all([...scope.list(WantedTools).values()].map((entry) => entry.load()));
+  const { declared, deferred } = selectTools(
+    tools,
+    settings.get(DefaultTools),
+    settings.get(ToolSelection),
+    loaded.concat(...wanted),
+  );
   const limits = await Promise.all([...scope.list(ToolLimits).values()].map((limit) => limit.load()));
+  const thread = scope.has(Thread) ? scope.use(Thread) : undefined;
+  const own = new Set(thread?.ownTools);
+  const isAllowed = (name: string): boolean =>
+    (declared.has(name) || deferred.has(name)) && limits.every((allows) => allows(name));
   const reachable = tools
-    .filter(({ name }) => (declared.has(name) || deferred.has(name)) && limits.every((allows) => allows(name)))
-    .filter(({ interactive }) => !interactive || scope.has(Ui))
-    .map((tool) => ({ ...tool, isDeclared: declared.has(tool.name) }));
+    .filter(({ name }) => own.has(name) || isAllowed(name))
+    .filter(({ interactive }) => !interactive || (scope.has(Ui) && !thread))
+    .map((tool) => ({ ...tool, isDeclared: declared.has(tool.name) || own.has(tool.name) }));
   const declarations = reachable
     .filter(({ isDeclared }) => isDeclared)
     .map(({ name, description, input }) => ({ name, description, parameters: input }));
@@ -58,7 +69,7 @@ export function createOffers(loadedIn: (scope: Scope) => readonly string[]): (sc
   const cache = new WeakMap<object, { readonly basis: readonly unknown[]; readonly offer: Promise<Offer> }>();
   return (scope) => {
     const [entries, loaded] = [scope.list(Tools), loadedIn(scope)];
-    const basis = [scope.list(ToolLimits), scope.use(Settings), loaded];
+    const basis = [scope.list(ToolLimits), scope.list(WantedTools), scope.use(Settings), loaded];
     const known = cache.get(entries);
     if (known?.basis.every((part, index) => part === basis[index])) return known.offer;
     const offer = makeOffer(scope, loaded);

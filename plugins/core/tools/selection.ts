@@ -1,4 +1,5 @@
 import { UsageError } from "tenon/plugin-api";
+import { among } from "tenon/plugin-api/kit/name-patterns";
 import { suggest } from "tenon/plugin-api/kit/suggest";
 
 export interface Candidate {
@@ -19,12 +20,6 @@ export interface Selection {
 
 const isAdjustment = (entry: string): boolean => /^[+-]/.test(entry);
 
-function matches(pattern: string, name: string): boolean {
-  if (!pattern.includes("*")) return pattern === name;
-  const parts = pattern.split("*").map((part) => part.replace(/[^\w]/g, "\\$&"));
-  return new RegExp(`^${parts.join(".*")}$`).test(name);
-}
-
 /** Applies `+name` and `-name` in order. */
 function adjust(names: readonly string[], entries: readonly string[]): string[] {
   const adjusted = new Set(names);
@@ -42,7 +37,7 @@ function defaultNames(
 ): string[] {
   if (!selection.defaults) return [];
   const replacesBuiltins = defaultTools && (defaultTools.length === 0 || !defaultTools.every(isAdjustment));
-  const named = (name: string): boolean => defaultTools?.some((entry) => matches(entry, name)) ?? false;
+  const named = (name: string): boolean => among(defaultTools ?? [], name);
   const start = all.filter(
     ({ name, builtin, defaultActive }) => named(name) || (defaultActive && !(builtin && replacesBuiltins)),
   );
@@ -69,9 +64,6 @@ function checkEntries(all: readonly Candidate[], { select = [], exclude }: Selec
   if (unknown !== undefined)
     throw fail(`There is no tool "${unknown}".`, suggest(unknown, names, `The tools are: ${names.join(", ")}.`));
 }
-
-const among = (patterns: readonly string[], name: string): boolean =>
-  patterns.some((pattern) => matches(pattern, name));
 
 /** The tools to declare, and the others that stay within reach. `loaded` holds those that the session asked for. */
 export function selectTools(

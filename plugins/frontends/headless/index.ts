@@ -1,9 +1,10 @@
 import { definePlugin, defineSetting, Host, Settings, type Scope } from "tenon/plugin-api";
-import { Agent } from "tenon/plugin-api/agent";
+import { Agent, SessionOpened } from "tenon/plugin-api/agent";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { Headless, type HeadlessOutput } from "tenon/plugin-api/headless";
 import { Permissions, RequestRefused } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
+import { Thread } from "tenon/plugin-api/threads";
 import { carryOut, converse } from "./converse.ts";
 import { startDeadline } from "./deadline.ts";
 import { ndjsonDisplay } from "./display-ndjson.ts";
@@ -70,13 +71,18 @@ async function runPrompts(scope: Scope, signal: AbortSignal, { output, display, 
     tally.sessionId = session.log.id;
     tally.expectsRefusals =
       scope.has(Permissions) && (await scope.load(Permissions)).mode(session.scope) === "dont-ask";
-    session.scope.on(RequestRefused, (refusal) => {
+    session.scope.on(RequestRefused, (refusal, from) => {
+      if (from.has(Thread) && from.use(Thread).unattended) return;
       tally.addRefusal({ ...refusal, plugin: PERMISSIONS });
       display.progress(`! ${refusal.reason}`);
     });
     session.subscribe((event) => {
       tally.add(event);
       display.event(event);
+    });
+    session.scope.on(SessionOpened, (child) => {
+      const thread = child.scope.has(Thread) ? child.scope.use(Thread) : undefined;
+      child.subscribe((event) => tally.addWork(event, thread));
     });
     output.start?.(session);
     signal.addEventListener("abort", () => void session.abort());

@@ -4,6 +4,7 @@ import type { SessionEvent } from "tenon/plugin-api/events";
 import { isInside } from "tenon/plugin-api/kit/paths";
 import { addUsage, NO_USAGE } from "tenon/plugin-api/kit/usage";
 import type { ToolDetails } from "tenon/plugin-api/messages";
+import type { Thread } from "tenon/plugin-api/threads";
 
 export const PERMISSIONS = "builtin:permissions";
 
@@ -21,13 +22,18 @@ export class Tally {
 
   add(event: SessionEvent): void {
     if (event.type === "turn_end") this.#turns++;
+    this.addWork(event);
+  }
+
+  /** Whoever opened an unattended thread deals with its refusals, and files in another checkout are not the run's. */
+  addWork(event: SessionEvent, thread?: Thread): void {
     if (event.type === "message_end" && event.message.role === "assistant")
       this.#usage = addUsage(this.#usage, event.message.usage);
     if (event.type === "compaction_end") this.#usage = addUsage(this.#usage, event.result?.usage ?? NO_USAGE);
     if (event.type !== "tool_execution_end") return;
     const { written = [], refused } = event.result.details ?? {};
-    for (const path of written) this.#written.add(path);
-    if (refused) this.addRefusal(refused);
+    if (!thread?.isApart) for (const path of written) this.#written.add(path);
+    if (refused && !thread?.unattended) this.addRefusal(refused);
   }
 
   addRefusal(refused: NonNullable<ToolDetails["refused"]>): void {

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { codeOf, Host, messageOf, type Refusal, type Scope } from "tenon/plugin-api";
+import { codeOf, Host, messageOf, type Refusal, type Scope, type Undo } from "tenon/plugin-api";
 import type { Session } from "tenon/plugin-api/agent";
 import { ancestors, isInside } from "tenon/plugin-api/kit/paths";
+import { Thread } from "tenon/plugin-api/threads";
 import type { VettedCall } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { covers, withChanges } from "./changes.ts";
@@ -21,6 +22,8 @@ const TOLERATED = new Set(["not_recordable", "spawn_failed", "git_failed"]);
 
 /** One run's checkpoint, while it is being taken. */
 interface Recording {
+  /** Keeps it open until that session's run has ended. */
+  readonly join: (caller: Session) => void;
   row?: Row;
   /** Set once every root has been recorded or refused. */
   snapshots?: readonly Snapshot[];
@@ -54,13 +57,17 @@ export class Recorder {
     return this.#running.has(keyOf(session));
   }
 
-  async beforeChange(session: Session, { effects, signal }: VettedCall): Promise<Refusal | undefined> {
+  /** A thread's changes belong to the last prompt of the session that the user sees. */
+  async beforeChange(caller: Session, { effects, signal }: VettedCall): Promise<Refusal | undefined> {
+    const session = ownerOf(caller);
+    if (!session) return undefined;
     const { roots } = session.scope.use(Workspace);
     const written = effects.flatMap((effect) => (effect.kind === "write" ? [effect.path] : []));
     const paths = written.filter((path) => roots.some((root) => isInside(root, path)));
     const isBroad = effects.some(({ kind }) => kind === "run" || kind === "unknown") || paths.some(reachesFar);
     if (!isBroad && paths.length === 0) return undefined;
     const recording = this.#running.get(keyOf(session)) ?? this.#begin(session);
+    recording.join(caller);
     if (recording.snapshots && paths.length === 0) return undefined;
 
     const store = this.storeOf(session.scope);
@@ -92,7 +99,21 @@ export class Recorder {
 
   #begin(session: Session): Recording {
     const key = keyOf(session);
-    const recording: Recording = {};
+    const callers = new Map<Session, Undo>();
+    const join = (caller: Session): void => {
+      if (!callers.has(caller))
+        callers.set(
+          caller,
+          caller.subscribe(({ type }) => type === "agent_settled" && leave(caller)),
+        );
+    };
+    const leave = (caller: Session): void => {
+      callers.get(caller)?.();
+      callers.delete(caller);
+      if (callers.size === 0) void settle();
+    };
+    const recording: Recording = { join };
+    if (session.busy) join(session);
     this.#running.set(key, recording);
     const settle = (): Promise<void> | undefined => {
       if (this.#running.get(key) === recording) {
@@ -102,7 +123,10 @@ export class Recorder {
       }
       return this.#settling.get(key);
     };
-    const unsubscribe = session.subscribe(({ type }) => void (type === "agent_settled" && settle()));
+    // A thread may outlast the run that started it, and the next prompt needs a checkpoint of its own.
+    const unsubscribe = session.subscribe((event) => {
+      if (event.type === "message_end" && event.message.role === "user" && !callers.has(session)) void settle();
+    });
     session.scope.onDispose(settle);
     return recording;
   }
@@ -158,6 +182,13 @@ export class Recorder {
       return undefined;
     }
   }
+}
+
+/** Nothing for a thread in a checkout of its own, which is its opener's to keep or discard. */
+function ownerOf(session: Session): Session | undefined {
+  if (!session.scope.has(Thread)) return session;
+  const { isApart, parent } = session.scope.use(Thread);
+  return isApart ? undefined : ownerOf(parent);
 }
 
 const keyOf = ({ scope, log }: { scope: Scope; log: { id: string } }): string =>

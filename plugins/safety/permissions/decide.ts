@@ -1,10 +1,10 @@
 import { explain, Host, type Refusal, type Scope } from "tenon/plugin-api";
 import type { PermissionRequest } from "tenon/plugin-api/permissions";
 import { Ui } from "tenon/plugin-api/ui";
-import { Workspace } from "tenon/plugin-api/workspace";
+import type { Workspace } from "tenon/plugin-api/workspace";
 import { changeAlways } from "./always.ts";
 import type { Concern } from "./concern.ts";
-import { grantForSession, policyOf } from "./policy.ts";
+import { familyOf, grantForSession, policyOf } from "./policy.ts";
 import { previewOf } from "./preview.ts";
 import { actionsOf, denialOf, finalRefusal, grantsOf, unaskedRefusal } from "./refusals.ts";
 import { concernsOf } from "./verdict.ts";
@@ -18,7 +18,7 @@ interface OpenQuestion {
   readonly outcome: Promise<Refusal | undefined>;
 }
 
-/** A session has one question open at a time. */
+/** A session and its threads have one question open at a time. */
 const open = new WeakMap<Workspace, OpenQuestion>();
 
 export async function denial(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined> {
@@ -39,7 +39,7 @@ export async function decide(call: PermissionRequest, scope: Scope): Promise<Ref
   if (policy.mode === "dont-ask" || policy.yolo || !scope.has(Ui)) return unaskedRefusal(concerns, policy);
   if (call.signal.aborted) return REFUSED;
 
-  const [workspace, subject] = [scope.use(Workspace), JSON.stringify(call.effects)];
+  const [workspace, subject] = [familyOf(scope), JSON.stringify(call.effects)];
   const earlier = open.get(workspace);
   if (earlier) {
     const outcome = await earlier.outcome;

@@ -1,6 +1,12 @@
 import { definePlugin, Settings, type Refusal, type Scope } from "tenon/plugin-api";
 import { Commands } from "tenon/plugin-api/cli";
-import { Permissions, RequestRefused, type PermissionMode, type PermissionRequest } from "tenon/plugin-api/permissions";
+import {
+  Permissions,
+  ReadOnlyReasons,
+  RequestRefused,
+  type PermissionMode,
+  type PermissionRequest,
+} from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
 import { ToolGuard } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
@@ -52,6 +58,8 @@ export default definePlugin((ctx) => {
     text(scope) {
       // This also stops a run with a malformed rule before its first request.
       const { mode, yolo } = policyOf(scope);
+      if (scope.list(ReadOnlyReasons).size > 0)
+        return "You can read files and run simple read-only commands, and nothing else.";
       const switches = scope.has(Switches) ? scope.use(Switches) : {};
       // /ask says so in its own prompt. Removing a section would cost the provider's cache, so a switch rewrites it.
       const lasting = switches.readOnly ? (switches.mode ?? scope.use(Settings).get(PermissionSettings).mode) : mode;

@@ -1,6 +1,7 @@
 import { defineService, defineSetting, Host, Settings, UsageError, type Scope } from "tenon/plugin-api";
 import { nearest } from "tenon/plugin-api/kit/suggest";
-import type { PermissionMode } from "tenon/plugin-api/permissions";
+import { ReadOnlyReasons, type PermissionMode } from "tenon/plugin-api/permissions";
+import { Thread } from "tenon/plugin-api/threads";
 import { Tools } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { alwaysAllowed } from "./always.ts";
@@ -26,6 +27,10 @@ export const Switches = defineService<Switches>("permissionSwitches");
 
 const configured = new WeakMap<Settings, Policy>();
 const granted = new WeakMap<Workspace, Rule[]>();
+
+/** Stands for a session and its threads, which share the user's answers. */
+export const familyOf = (scope: Scope): Workspace =>
+  scope.has(Thread) ? familyOf(scope.use(Thread).parent.scope) : scope.use(Workspace);
 
 /** A slip in a name would quietly turn a deny rule off. A rule may still be for a tool that this run lacks. */
 export function checkedRule(text: string, scope: Scope): Rule {
@@ -56,16 +61,16 @@ export function policyOf(scope: Scope): Policy {
     const asks = scope.use(Switches).mode === "ask" && { assumeYes: false };
     policy = { ...policy, ...asks, mode: readOnly ? "plan" : mode };
   }
-  const grants = scope.has(Workspace) && granted.get(scope.use(Workspace));
+  if (scope.list(ReadOnlyReasons).size > 0) policy = { ...policy, mode: "plan" };
+  const grants = scope.has(Workspace) && granted.get(familyOf(scope));
   return grants ? { ...policy, rules: { ...policy.rules, allow: [...policy.rules.allow, ...grants] } } : policy;
 }
 
-export const sessionGrants = (scope: Scope): string[] =>
-  granted.get(scope.use(Workspace))?.map(({ text }) => text) ?? [];
+export const sessionGrants = (scope: Scope): string[] => granted.get(familyOf(scope))?.map(({ text }) => text) ?? [];
 
 /** Takes an allow rule that an answer added out of force. */
 export function withdraw(scope: Scope, rule: string): void {
-  const [settings, workspace] = [scope.use(Settings), scope.use(Workspace)];
+  const [settings, workspace] = [scope.use(Settings), familyOf(scope)];
   const without = (rules: readonly Rule[] = []): Rule[] => rules.filter(({ text }) => text !== rule);
   granted.set(workspace, without(granted.get(workspace)));
   const policy = configured.get(settings);
@@ -73,6 +78,6 @@ export function withdraw(scope: Scope, rule: string): void {
 }
 
 export function grantForSession(scope: Scope, rules: readonly string[]): void {
-  const workspace = scope.use(Workspace);
+  const workspace = familyOf(scope);
   granted.set(workspace, [...(granted.get(workspace) ?? []), ...rules.map(parseRule)]);
 }
