@@ -59,7 +59,8 @@ async function dispatch({ kernel, line }: Prepared, terminal: ProcessTerminal): 
     return { exitCode: 0, warm: false };
   }
   // The CLI's own commands mend the plugin list, so they must work while it is broken.
-  if (line.reading.command?.plugin !== "tenon") await kernel.start();
+  const named = line.reading.command;
+  if (named?.plugin !== "tenon" && !named?.data.repairs) await kernel.start();
   line.check();
   const { command } = line.reading;
   const chosen = command ?? chooseFrontend(scope, line);

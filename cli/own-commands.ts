@@ -1,15 +1,15 @@
 import type { Command, Flag } from "tenon/plugin-api/cli";
-import type { Kernel } from "../kernel/boot.ts";
+import type { BootOptions, Kernel } from "../kernel/boot.ts";
 
 const json: Flag = { type: "boolean", description: "Print JSON" };
 const local: Flag = { type: "boolean", short: "l", description: "Change the project's settings, not your own" };
 
 /** The commands that act on the plugin list and on trust, which exist before any plugin does. */
-export function ownCommands(kernel: Kernel): Record<string, Command> {
+export function ownCommands(kernel: Kernel, options: BootOptions): Record<string, Command> {
   return {
     "plugin list": {
       description: "List the plugins and their state",
-      flags: { json },
+      flags: { timings: { type: "boolean", description: "Load each plugin, and show how long it took" }, json },
       run: async () => (await import("./plugin-reports.ts")).listPlugins(kernel),
     },
     "plugin info": {
@@ -29,6 +29,12 @@ export function ownCommands(kernel: Kernel): Record<string, Command> {
       args: "<plugin>",
       flags: { local },
       run: async () => (await import("./plugin-switches.ts")).disablePlugin(kernel),
+    },
+    "plugin validate": {
+      description: "Run a plugin or package, and check it against its manifest and for clean disposal",
+      args: "[path]",
+      flags: { json },
+      run: async (scope) => (await import("./plugin-validate.ts")).validatePlugin(scope, options),
     },
     trust: {
       description: "Let this project's .tenon directory apply, until its content changes",

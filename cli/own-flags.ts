@@ -8,7 +8,7 @@ export const OWN_FLAGS: Readonly<Record<string, Flag>> = {
     short: "e",
     value: "source",
     repeat: true,
-    description: "Add a plugin: a file, a directory or builtin:<id>. A leading - removes one",
+    description: "Add a plugin: a file, a directory, a package or builtin:<id>. A leading - removes one",
   },
   disable: { type: "string", value: "plugin", repeat: true, description: "Turn a plugin off" },
   "no-extensions": {

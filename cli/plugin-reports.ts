@@ -9,8 +9,8 @@ import { findPlugin } from "../kernel/plugin-list.ts";
 const stateOf = ({ state }: PluginInfo): string => (state === "ready" || state === "active" ? "on" : state);
 
 function summaryOf(plugin: PluginInfo): Record<string, unknown> {
-  const { name, source, origin, reason, manifest } = plugin;
-  return { name, state: stateOf(plugin), reason, origin, source, description: manifest.description };
+  const { name, source, origin, reason, manifest, loadMs } = plugin;
+  return { name, state: stateOf(plugin), reason, origin, source, loadMs, description: manifest.description };
 }
 
 export function unknownPlugin(scope: Scope, typed: string): UsageError {
@@ -25,17 +25,26 @@ export function unknownPlugin(scope: Scope, typed: string): UsageError {
 }
 
 /** Exits 2 if the list is broken, after showing what could be read. */
-export function listPlugins(kernel: Kernel): number {
+export async function listPlugins(kernel: Kernel): Promise<number> {
   const { scope, problems } = kernel;
+  const { registry } = kernel.graph;
+  const timed = scope.use(Args).has("timings");
+  // A failure shows as the plugin's state.
+  if (timed) for (const plugin of registry.usable()) await registry.activate(plugin).catch(() => {});
   kernel.survey();
   const plugins = scope.use(Plugins).all();
   const rows = plugins.map((plugin) => [
     plugin.name,
     stateOf(plugin),
     plugin.origin,
+    ...(timed ? [plugin.loadMs === undefined ? "" : `${plugin.loadMs.toFixed(1)} ms`] : []),
     plugin.reason ?? plugin.manifest.description ?? plugin.source,
   ]);
-  printReport(scope, plugins.map(summaryOf), columns([["PLUGIN", "STATE", "FROM", "ABOUT"], ...rows]));
+  printReport(
+    scope,
+    plugins.map(summaryOf),
+    columns([["PLUGIN", "STATE", "FROM", ...(timed ? ["LOAD"] : []), "ABOUT"], ...rows]),
+  );
   for (const problem of problems) scope.use(Host).warn(explain(problem), problem);
   return problems.length > 0 ? 2 : 0;
 }

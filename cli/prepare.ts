@@ -48,6 +48,7 @@ function bootOptions({ early: args, installation, cwd, env, report }: Invocation
     installation,
     cwd: startingDirectory(cwd, args.string("cwd") ?? "."),
     env,
+    args,
     defaults: args.has("bare") ? "none" : args.has("no-extensions") ? "base" : "all",
     plugins: [...args.strings("extension"), ...args.strings("disable").map((name) => `-${name}`)],
     trustProject: distrust ? false : args.has("approve") || undefined,
@@ -59,13 +60,14 @@ function bootOptions({ early: args, installation, cwd, env, report }: Invocation
 
 /** Turns a command line into a configured kernel in which no plugin has run yet. */
 export async function prepare(invocation: Invocation): Promise<Prepared> {
-  const kernel = await boot(bootOptions(invocation));
+  const options = bootOptions(invocation);
+  const kernel = await boot(options);
   const { scope } = kernel;
   const line = new CommandLine(invocation.argv, scope);
   scope.provide(Terminal, invocation.terminal);
   scope.provide(Args, line);
   for (const [name, flag] of Object.entries(OWN_FLAGS)) scope.contribute(Flags, name, flag);
-  for (const [name, command] of Object.entries(ownCommands(kernel))) scope.contribute(Commands, name, command);
+  for (const [name, command] of Object.entries(ownCommands(kernel, options))) scope.contribute(Commands, name, command);
   scope.contribute(SlashCommands, "trust", {
     description: "Review and trust the project's .tenon directory",
     args: "[revoke]",

@@ -1,10 +1,12 @@
 import { Host, Plugins, Schemas, Settings } from "tenon/plugin-api";
+import type { Args } from "tenon/plugin-api/cli";
 import type { Installation } from "./installation.ts";
 import type { ListedPlugin } from "./plugin-list.ts";
 import { Registry } from "./registry.ts";
 import { assignmentLayer, environmentLayers, type SettingSchemas, type SettingsLayer } from "./settings/layers.ts";
 import { KERNEL_SETTINGS, PluginTimeout, refuseFileOnlySettings } from "./settings/own.ts";
 import { LayeredSettings } from "./settings/store.ts";
+import { readPlugin } from "./sources.ts";
 import type { ProjectTrust } from "./trust.ts";
 
 /** What is known before the plugin list is. */
@@ -14,6 +16,7 @@ export interface Foundation {
   readonly schemas: Schemas;
   readonly trust: ProjectTrust;
   readonly hostSettings: SettingSchemas;
+  readonly args: Args | undefined;
   readonly reload: Plugins["reload"];
   /** Whether plugins were loaded earlier in this process. */
   readonly again: boolean;
@@ -30,7 +33,12 @@ export function assemble(plugins: readonly ListedPlugin[], { host, schemas, relo
   const registry = new Registry(plugins, host);
   registry.scope.provide(Host, host);
   registry.scope.provide(Schemas, schemas);
-  registry.scope.provide(Plugins, { all: () => registry.plugins, hold: () => registry.hold(), reload });
+  registry.scope.provide(Plugins, {
+    all: () => registry.plugins,
+    read: (path, loader) => readPlugin(path, schemas, loader),
+    hold: () => registry.hold(),
+    reload,
+  });
   return registry;
 }
 

@@ -2,11 +2,10 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type { Jiti } from "jiti";
-import { messageOf, ModuleLoaders, TenonError, type Plugin, type Scope } from "tenon/plugin-api";
+import { messageOf, ModuleLoaders, TenonError, type FoundPlugin, type Plugin, type Scope } from "tenon/plugin-api";
 import { isInside } from "tenon/plugin-api/kit/paths";
 import { isRecord } from "tenon/plugin-api/kit/records";
 import type { Foundation } from "./assembly.ts";
-import type { LocalPlugin } from "./sources.ts";
 
 export type LoadPlugin = (scope: Scope) => Promise<Plugin>;
 
@@ -21,7 +20,7 @@ export function asPlugin(module: unknown): Plugin {
 }
 
 /** Loads plugins from disk. jiti itself is loaded only for the first one that has code to run. */
-export function createModuleLoader({ installation, host, again }: Foundation): (plugin: LocalPlugin) => LoadPlugin {
+export function createModuleLoader({ installation, host, again }: Foundation): (plugin: FoundPlugin) => LoadPlugin {
   let jiti: Promise<Jiti> | undefined;
 
   async function createLoader(): Promise<Jiti> {
@@ -37,9 +36,10 @@ export function createModuleLoader({ installation, host, again }: Foundation): (
     });
   }
 
-  return ({ main, manifest }) =>
+  return ({ main, manifest, run, verify }) =>
     async (scope) => {
-      if (main === undefined) return () => {};
+      await verify?.();
+      if (main === undefined) return run ?? (() => {});
       if (manifest.loader === undefined) {
         const importer = await (jiti ??= createLoader());
         return asPlugin(await (again ? importAfresh(importer, main) : importer.import(main)));

@@ -1,5 +1,5 @@
 import { symlinkSync } from "node:fs";
-import { definePoint, defineService, defineSetting, Host, Settings, SourceResolvers } from "tenon/plugin-api";
+import { definePoint, defineService, defineSetting, Host, Settings, Plugins, PluginSources } from "tenon/plugin-api";
 import { expect, test } from "vitest";
 import { bootWith, pluginCode, pluginFiles } from "../fixtures/plugin-files.ts";
 import { Project } from "../fixtures/project.ts";
@@ -60,12 +60,14 @@ test("two plugins cannot share a name, unless the first is removed", async () =>
 });
 
 test("a built-in resolves the sources of its scheme, under the user's settings", async () => {
-  const contributes = { sourceResolvers: ["shelf"] };
+  const contributes = { pluginSources: { shelf: { pattern: "^shelf:" } } };
   const resolver = {
     manifest: { id: "shelf", apiVersion: 1, main: "index.ts", contributes, settings: { shelf: { type: "string" } } },
     load: async () => (ctx) => {
       const directory = `${ctx.use(Host).cwd}/${ctx.use(Settings).get(defineSetting("shelf"))}`;
-      ctx.contribute(SourceResolvers, "shelf", async (source) => `${directory}/${source.slice(6)}.ts`);
+      const expand = async ({ spec }) => [await ctx.use(Plugins).read(`${directory}/${spec.slice(6)}.ts`)];
+      const find = async ({ entries }) => entries.map((entry) => ({ ...entry, expand: () => expand(entry) }));
+      ctx.contribute(PluginSources, "shelf", { find });
     },
   };
   const files = {

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from "node:fs";
-import { UsageError, type Host, type Manifest, type Origin } from "tenon/plugin-api";
+import { UsageError, type FoundPlugin, type Host, type ListEntry, type Manifest, type Origin } from "tenon/plugin-api";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { suggest } from "tenon/plugin-api/kit/suggest";
 import type { Builtin } from "./installation.ts";
@@ -10,26 +10,18 @@ export interface ListedPlugin {
   readonly source: string;
   readonly manifest: Manifest;
   readonly bare: boolean;
+  readonly packaged?: boolean;
   readonly load: LoadPlugin;
   origin: Origin;
   /** Why it is off. */
   reason: string | undefined;
 }
 
-/** One line of a plugin list: a source to add, or `-` and the plugin to remove. */
-export interface ListEntry {
-  readonly spec: string;
-  /** The directory that a relative path starts from. */
-  readonly base: string;
-  readonly origin: Origin;
-  /** The file or flag that it came from. */
-  readonly from: string;
-}
-
 /** Which built-ins the list starts with. */
 export type Defaults = "all" | "base" | "none";
 
-type ReadSource = (entry: ListEntry) => Promise<Pick<ListedPlugin, "source" | "manifest" | "bare" | "load">>;
+type Found = Pick<FoundPlugin, "source" | "manifest" | "bare" | "packaged"> & { readonly load: LoadPlugin };
+type ReadSource = (entry: ListEntry) => Promise<readonly Found[]>;
 
 const NOT_IN_DEFAULTS = { all: undefined, base: "--no-extensions", none: "--bare" };
 
@@ -65,7 +57,7 @@ export class PluginList {
   /** Entries that could not be applied. The rest still were, so the list can be shown and mended. */
   readonly problems: unknown[] = [];
   /** What sources such as `npm:name` resolved to, so that they can be removed as they were added. */
-  readonly #resolved = new Map<string, string>();
+  readonly #resolved = new Map<string, readonly Found[]>();
   readonly #host: Host;
   readonly #read: ReadSource;
 
@@ -98,16 +90,24 @@ export class PluginList {
   async #add(entry: ListEntry): Promise<void> {
     const named = this.plugins.findLast(({ name }) => name === entry.spec);
     if (!named && entry.spec.startsWith("builtin:")) throw this.#unknown(entry.spec, entry);
-    const found = named ?? (await this.#read(entry));
-    if (entry.spec.includes(":")) this.#resolved.set(entry.spec, found.source);
+    const all = named ? [named] : await this.#read(entry);
+    if (entry.expand) this.#resolved.set(entry.spec, all);
+    for (const found of all) this.#insert(found, entry);
+  }
+
+  #insert(found: Found, entry: ListEntry): void {
     const known = this.plugins.find(({ source }) => source === found.source);
     // Were it to become the project's own, the project could then remove a safety plugin.
     if (known && known.reason === undefined && entry.origin === "project") return;
     if (known) return void Object.assign(known, { origin: entry.origin, reason: undefined });
 
     const name = found.manifest.id;
-    const twin = this.#on().find((plugin) => plugin.name === name);
-    if (twin) {
+    const twin = this.plugins.find((plugin) => plugin.name === name && plugin.reason === undefined);
+    if (twin && (twin.packaged || found.packaged)) {
+      this.#turnOff(twin, entry.origin, `replaced by ${found.source}`);
+      if (twin.reason === undefined) return;
+      this.#host.warn(`Two plugins are called "${name}". ${found.source} wins, being later than ${twin.source}.`);
+    } else if (twin) {
       throw new UsageError(`Two plugins are called "${name}": ${twin.source} and ${found.source}.`, {
         code: "duplicate_plugin",
         remedy: `Rename one, or put "-${name}" before the second in the plugin list.`,
@@ -118,8 +118,10 @@ export class PluginList {
 
   async #remove(entry: ListEntry): Promise<void> {
     const spec = entry.spec.slice(1);
-    const plugin = findPlugin(this.plugins, this.#resolved.get(spec) ?? spec, entry.base);
-    if (plugin) return this.#turnOff(plugin, entry.origin, `disabled by ${entry.from}`);
+    const targets = this.#resolved.get(spec)?.map(({ source }) => source) ?? [spec];
+    const plugins = targets.flatMap((target) => findPlugin(this.plugins, target, entry.base) ?? []);
+    for (const plugin of plugins) this.#turnOff(plugin, entry.origin, `disabled by ${entry.from}`);
+    if (plugins.length > 0) return;
     // A settings file may rightly disable a plugin that only some projects have.
     const isTypo = entry.origin === "flag" || spec.startsWith("builtin:");
     if (isTypo && !existsSync(resolveTyped(spec, entry.base))) throw this.#unknown(spec, entry);

@@ -1,4 +1,5 @@
 import type { Environment, Host, Plugins } from "tenon/plugin-api";
+import type { Args } from "tenon/plugin-api/cli";
 import { workingDirectory } from "tenon/plugin-api/kit/paths";
 import { assemble, configure, type Foundation, type Overrides } from "./assembly.ts";
 import { checkGraph, startPlugins } from "./graph.ts";
@@ -6,7 +7,7 @@ import { homeOf } from "./home.ts";
 import type { Installation } from "./installation.ts";
 import type { Defaults } from "./plugin-list.ts";
 import type { Registry } from "./registry.ts";
-import { resolveList } from "./resolve-list.ts";
+import { resolveList, sourceSettings } from "./resolve-list.ts";
 import { createSchemas } from "./schemas.ts";
 import { readProjectSettings, readSettings } from "./settings/files.ts";
 import type { SettingSchemas } from "./settings/layers.ts";
@@ -22,6 +23,8 @@ export interface BootOptions {
   readonly defaults?: Defaults;
   /** The last layer of the plugin list. */
   readonly plugins?: readonly string[];
+  /** The command line, as far as the built-ins' flags explain it. Plugin sources read it. */
+  readonly args?: Args;
   /** Trusts or distrusts the project for this run, whatever is stored. */
   readonly trustProject?: boolean | undefined;
   /** Schemas for the hosting program's own settings. */
@@ -47,7 +50,7 @@ export async function readGraph(options: BootOptions, reload: Plugins["reload"],
   const home = homeOf(env);
   const schemas = createSchemas(installation.validators);
   const warn = onceEach(options.warn);
-  const trust = new ProjectTrust(cwd, home);
+  const trust = new ProjectTrust(cwd, home, sourceSettings(installation));
 
   const userLayers = await readSettings(home, "settings", "user");
   const policy = userLayers[0]?.values["defaultProjectTrust"];
@@ -57,7 +60,16 @@ export async function readGraph(options: BootOptions, reload: Plugins["reload"],
   const host: Host = { version: installation.version, env, home, cwd, projectDir, warn, debug };
 
   const hostSettings = options.settings ?? {};
-  const foundation: Foundation = { installation, host, schemas, trust, hostSettings, reload, again };
+  const foundation: Foundation = {
+    installation,
+    host,
+    schemas,
+    trust,
+    hostSettings,
+    args: options.args,
+    reload,
+    again,
+  };
   const list = await resolveList(foundation, fileLayers, options.defaults ?? "all", options.plugins ?? []);
   const registry = assemble(list.plugins, foundation);
   try {

@@ -22,6 +22,7 @@ export interface LoadedPlugin extends Owner, PluginInfo {
   readonly load: ListedPlugin["load"];
   state: PluginState;
   reason: string | undefined;
+  loadMs?: number;
   activation?: Promise<void>;
 }
 
@@ -164,13 +165,14 @@ export class Registry {
     for (const name of plugin.manifest.needs ?? []) {
       await new ScopeView(this, this.root, plugin).load({ kind: "service", name });
     }
-    const startedAt = Date.now();
+    const startedAt = process.uptime();
     await this.#withDeadline(this.#setUp(plugin));
     const missing = plugin.manifest.provides?.find((name) => this.root.own({ kind: "service", name }).length === 0);
     if (missing) throw new Error(`its manifest provides "${missing}", but its code did not.`);
     this.#self.lifetime.add(() => plugin.lifetime.end());
     plugin.state = "active";
-    this.#host.debug(`activated ${plugin.name} in ${Date.now() - startedAt} ms`);
+    plugin.loadMs = Math.round((process.uptime() - startedAt) * 10_000) / 10;
+    this.#host.debug(`activated ${plugin.name} in ${Math.round(plugin.loadMs)} ms`);
   }
 
   async #setUp(plugin: LoadedPlugin): Promise<void> {

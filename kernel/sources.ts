@@ -1,36 +1,16 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
-import { API_VERSION, UsageError, type Manifest, type Schemas } from "tenon/plugin-api";
+import { API_VERSION, UsageError, type LocalPlugin, type Manifest, type Schemas } from "tenon/plugin-api";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
+import { CODE_FILE } from "tenon/plugin-api/kit/plugin-paths";
 import { valueAt } from "tenon/plugin-api/kit/records";
 import manifestSchema from "../plugin-api/manifest.schema.json" with { type: "json" };
 
-/** A plugin on disk, read without running it. */
-export interface LocalPlugin {
-  readonly source: string;
-  readonly manifest: Manifest;
-  /** The absolute path of its module. */
-  readonly main: string | undefined;
-  /** It has no manifest of its own. */
-  readonly bare: boolean;
-}
-
-const CODE_FILE = /\.[cm]?[jt]sx?$/;
-
-/** The plugins directly inside a `plugins` directory. */
-export function discoverPlugins(directory: string): string[] {
-  if (!existsSync(directory)) return [];
-  return readdirSync(directory)
-    .filter((name) => !/^\.|^node_modules$|\.(d|test)\.ts$/.test(name))
-    .toSorted()
-    .map((name) => join(directory, name))
-    .filter((path) => CODE_FILE.test(path) || statSync(path, { throwIfNoEntry: false })?.isDirectory());
-}
-
 /** Reads a module, a manifest, or a directory with a manifest or an index module. */
-export async function readPlugin(path: string, schemas: Schemas): Promise<LocalPlugin> {
+export async function readPlugin(path: string, schemas: Schemas, loader?: string): Promise<LocalPlugin> {
   if (!existsSync(path)) throw notAPlugin(path, "there is no such file or directory");
-  const source = realpathSync(path);
+  const source = realpathSync.native(path);
+  if (loader !== undefined) return bareFile(source, source, basename(source, extname(source)), loader);
   if (!statSync(source).isDirectory()) {
     if (CODE_FILE.test(source)) return bareFile(source, source, basename(source, extname(source)));
     if (/^(plugin|package)\.json$/.test(basename(source))) return readPlugin(dirname(source), schemas);
@@ -70,9 +50,10 @@ async function checkManifest(data: unknown, file: string, schemas: Schemas): Pro
   return manifest;
 }
 
-function bareFile(source: string, main: string, name: string): LocalPlugin {
+function bareFile(source: string, main: string, name: string, loader?: string): LocalPlugin {
   const id = name === "index" ? basename(dirname(main)) : name;
-  return { source, main, bare: true, manifest: { id, apiVersion: API_VERSION, main: basename(main), eager: true } };
+  const manifest = { id, apiVersion: API_VERSION, main: basename(main), eager: true };
+  return { source, main, bare: true, manifest: loader ? { ...manifest, id: `${loader}/${id}`, loader } : manifest };
 }
 
 function badManifest(file: string, problem: string): UsageError {

@@ -23,8 +23,11 @@ export class ProjectTrust {
   readonly directory: string;
   readonly #store: string;
   readonly #isHome: boolean;
+  readonly #lists: readonly string[];
 
-  constructor(cwd: string, home: string) {
+  /** `lists` are the settings, beside `plugins`, that may name local code. */
+  constructor(cwd: string, home: string, lists: readonly string[] = []) {
+    this.#lists = lists;
     const root = projectRoot(cwd);
     const candidates = ancestors(cwd)
       .filter((directory) => isInside(root, directory))
@@ -51,10 +54,12 @@ export class ProjectTrust {
   /** The files that trust covers: the directory, listed local plugins, and what they import by path. */
   async files(): Promise<string[]> {
     const found = new Set<string>();
-    const listed = (await readProjectSettings(this.directory)).flatMap(pluginEntries);
-    for (const path of [...this.#contents(), ...listed.map(({ spec, base }) => resolveTyped(spec, base))]) {
-      collect(path, found);
-    }
+    const listed = (await readProjectSettings(this.directory)).flatMap((file) => [
+      ...pluginEntries(file).map(({ spec }) => spec),
+      ...this.#lists.flatMap((key) => file.values[key] ?? []).map((item) => valueAt(item, ["source"]) ?? item),
+    ]);
+    const paths = listed.filter((spec) => typeof spec === "string").map((spec) => resolveTyped(spec, this.directory));
+    for (const path of [...this.#contents(), ...paths]) collect(path, found);
     return [...found].filter((path) => statSync(path).isFile()).toSorted();
   }
 

@@ -16,7 +16,7 @@ export interface Chat {
   /** Stops the run and any command. Resolves to the queued messages that were dropped. */
   interrupt(): Promise<string[]>;
   /** Opens another session and then closes this one, which stays if the opening fails. */
-  open(options: Pick<SessionOptions, "target" | "cwd" | "model" | "settings" | "setUp">): Promise<void>;
+  open(options: Pick<SessionOptions, "target" | "cwd" | "model" | "settings">): Promise<void>;
   /**
    * Reloads settings and plugins, waits for a run to end, and opens the session again with the new ones.
    * Rejects, with the old ones still running, if they are broken.

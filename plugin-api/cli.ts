@@ -63,6 +63,8 @@ export interface CommandData {
   readonly args?: string;
   /** It takes `--frontend`, which otherwise makes a command's name a prompt. */
   readonly runsFrontend?: boolean;
+  /** It runs while the plugin list is broken, since it may mend it. No plugin is started for it. */
+  readonly repairs?: boolean;
   /** Flags that only this command takes. */
   readonly flags?: Readonly<Record<string, Flag>>;
 }

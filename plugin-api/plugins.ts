@@ -1,5 +1,5 @@
 import type { Manifest } from "./manifest.ts";
-import type { Plugin, Undo } from "./scope.ts";
+import type { Plugin, Scope, Undo } from "./scope.ts";
 import { definePoint, defineService } from "./tokens.ts";
 
 /** The layer of the plugin list that added or removed a plugin. */
@@ -18,6 +18,8 @@ export interface PluginInfo {
   readonly state: PluginState;
   /** Why it is off, skipped or failed. */
   readonly reason: string | undefined;
+  /** Once it is active: how long it took to load and start, without the plugins that it needs. */
+  readonly loadMs?: number;
 }
 
 export interface Plugins {
@@ -29,14 +31,82 @@ export interface Plugins {
    * If any of this fails, it rejects and the old plugins stay. Otherwise they end once nothing holds them.
    */
   reload(move?: () => Promise<void>): Promise<void>;
+  /** Reads a module, a manifest, or a directory with either. With a `loader`, the path is taken as it is. */
+  read(path: string, loader?: string): Promise<LocalPlugin>;
   /** Keeps these plugins running after a reload, until it is undone. Each session holds its own. */
   hold(): Undo;
 }
 
 export const Plugins = defineService<Plugins>("plugins");
 
-/** Turns `<name>:<rest>` in a plugin list into a local path. Only built-ins are asked. */
-export const SourceResolvers = definePoint<(source: string) => Promise<string>>("sourceResolvers");
+/** A plugin on disk, read without running it. */
+export interface LocalPlugin {
+  readonly source: string;
+  readonly manifest: Manifest;
+  /** The absolute path of its module. */
+  readonly main: string | undefined;
+  /** It has no manifest of its own. */
+  readonly bare: boolean;
+}
 
-/** Adapts the module at a path into a plugin, for manifests that name it as their `loader`. */
-export const ModuleLoaders = definePoint<(path: string) => Promise<Plugin>>("moduleLoaders");
+export interface FoundPlugin extends LocalPlugin {
+  /** Stands in for a module. */
+  readonly run?: Plugin;
+  /** Called before its code is loaded. A throw fails the plugin. */
+  readonly verify?: (() => Promise<void>) | undefined;
+  /** A clash with another plugin's name is then a warning, and the later one wins. */
+  readonly packaged?: boolean;
+}
+
+/** One line of a plugin list: a source to add, or `-` and the plugin to remove. */
+export interface ListEntry {
+  readonly spec: string;
+  /** The directory that a relative path starts from. */
+  readonly base: string;
+  readonly origin: Origin;
+  /** The file or flag that it came from. */
+  readonly from: string;
+  /** Set by a plugin source: the plugins that the line stands for. */
+  readonly expand?: () => Promise<readonly FoundPlugin[]>;
+}
+
+export interface SourceRequest {
+  /** Has only the built-ins, and ends once the list is made. */
+  readonly scope: Scope;
+  /** The lines that it claims. */
+  readonly entries: readonly ListEntry[];
+  /** Each item of its setting, lowest layer first. */
+  readonly items: readonly (Omit<ListEntry, "spec"> & { readonly value: unknown })[];
+}
+
+/** A source is asked only in a run that has something of what it names here. */
+export interface PluginSourceData {
+  /** It claims the lines that match this regular expression. */
+  readonly pattern?: string;
+  /** It claims the directories given with `-e`. */
+  readonly directories?: boolean;
+  /** A list of strings, or of objects with a `source`. Trust covers those that are a project's paths. */
+  readonly setting?: string;
+  readonly flags?: readonly string[];
+}
+
+export interface PluginSource extends PluginSourceData {
+  /** A result takes the place of the claimed line with its `spec` and `from`, or else starts its layer. */
+  find(request: SourceRequest): Promise<readonly ListEntry[]>;
+}
+
+/** Adds to the plugin list while it is being made, so only built-ins are asked. */
+export const PluginSources = definePoint<PluginSource, PluginSourceData>("pluginSources");
+
+/** What a built-in's loader claims, with no need to run it. Each claimed path becomes an eager plugin. */
+export interface LoaderClaims {
+  /** The modules in a folder of this name: in tenon's home, a trusted project's `.tenon`, or a package. */
+  readonly folder?: string;
+  /** A key of package.json that lists a package's modules, under the folder's name, and its resources. */
+  readonly packageKey?: string;
+}
+
+/** Adapts the file or directory at a path into a plugin, for manifests that name it as their `loader`. */
+export const ModuleLoaders = definePoint<LoaderClaims & ((path: string) => Promise<Plugin>), LoaderClaims>(
+  "moduleLoaders",
+);

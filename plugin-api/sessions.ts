@@ -69,6 +69,8 @@ export interface SessionLog {
 export type SessionTarget =
   /** `requested` is whatever the command line asks for; `latest` is new if the project has none. */
   | { readonly kind: "new" | "memory" | "latest" | "requested" }
+  /** A closed session that was never stored, such as one under `--no-session`, made again from its tree. */
+  | { readonly kind: "unsaved"; readonly id: string; readonly tree: readonly Entry[]; readonly headId: string | null }
   /** A new session that another one started. It is never the `latest`. With an `id`, it continues if it exists. */
   | {
       readonly kind: "thread";

@@ -1,3 +1,4 @@
+import type { SettingSchema } from "./manifest.ts";
 import { defineService, type Setting } from "./tokens.ts";
 
 export type SettingValues = Readonly<Record<string, unknown>>;
@@ -19,6 +20,12 @@ export interface Settings {
    * gets what the file holds now. The running settings do not change. Resolves to the file's path.
    */
   save(file: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string>;
+  /** The directory that holds a settings file, or would. */
+  directoryOf(file: SettingsFile): string;
+  /** Like `save`, for the text of another file in that directory. A trusted project stays trusted. */
+  saveBeside(file: SettingsFile, name: string, change: (text: string) => string): Promise<string>;
+  /** The schema of each top-level setting. */
+  schemas(): Readonly<Record<string, SettingSchema>>;
 }
 
 export const Settings = defineService<Settings>("settings");

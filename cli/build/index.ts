@@ -7,8 +7,10 @@ import { build, type Plugin } from "esbuild";
 import { generateEntry } from "./entry.ts";
 import { writeNotices } from "./notices.ts";
 import { common, DIST, script, UNREACHED } from "./options.ts";
+import { writeOrigin } from "./origin.ts";
 import { buildSideBundles, splitOff } from "./side-bundles.ts";
 import { packageJson, readBuiltins, ROOT } from "./source-tree.ts";
+import { buildTestKit } from "./test-kit.ts";
 
 /** The libraries that ordinary runs load. They are bundled; the rest are required when first used. */
 const BUNDLED = new Set([
@@ -87,3 +89,5 @@ await build({
   outfile: join(DIST, "tenon.js"),
   define: { BUILD_ID: JSON.stringify(hash.digest("hex").slice(0, 16)) },
 });
+writeOrigin(join(DIST, "origin.json"));
+await buildTestKit();

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { LocalPlugin } from "tenon/plugin-api";
 import type { Installation } from "../../kernel/installation.ts";
 import { createSchemas } from "../../kernel/schemas.ts";
-import { readPlugin, type LocalPlugin } from "../../kernel/sources.ts";
+import { readPlugin } from "../../kernel/sources.ts";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 

@@ -1,7 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { UsageError, type Origin } from "tenon/plugin-api";
-import type { ListEntry } from "../plugin-list.ts";
+import { UsageError, type ListEntry, type Origin } from "tenon/plugin-api";
 import type { SettingsLayer } from "./layers.ts";
 
 const EXTENSIONS = ["json", "jsonc", "yaml", "yml"];

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import {
   messageOf,
   UsageError,
@@ -68,15 +68,26 @@ export class LayeredSettings implements Settings {
     return new LayeredSettings(this.#context, [...this.#layers, ...layers]);
   }
 
+  schemas(): SettingSchemas {
+    return this.#context.known;
+  }
+
+  directoryOf(target: SettingsFile): string {
+    return target === "user" ? this.#context.host.home : this.#context.trust.directory;
+  }
+
   async save(target: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string> {
-    const { host, trust } = this.#context;
-    const directory = target === "user" ? host.home : trust.directory;
+    const directory = this.directoryOf(target);
     const stem = target === "local" ? "settings.local" : "settings";
     const file = findSettingsFile(directory, stem) ?? join(directory, `${stem}.json`);
     const { editSettings } = await import("./edit.ts");
-    const write = (): Promise<void> =>
-      updateLockedFile(file, (text) => editSettings(file, text, path.split("."), change));
-    await (target === "user" ? write() : trust.preserve(write));
+    return this.saveBeside(target, basename(file), (text) => editSettings(file, text, path.split("."), change));
+  }
+
+  async saveBeside(target: SettingsFile, name: string, change: (text: string) => string): Promise<string> {
+    const file = join(this.directoryOf(target), name);
+    const write = (): Promise<void> => updateLockedFile(file, change);
+    await (target === "user" ? write() : this.#context.trust.preserve(write));
     return file;
   }
 

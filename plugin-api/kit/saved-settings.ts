@@ -10,8 +10,8 @@ export async function changeWhereSaved(
   scope: Scope,
   path: string,
   change: (current: unknown) => unknown,
+  targets: readonly SettingsFile[] = scope.use(Host).projectDir ? ["user", "project", "local"] : ["user"],
 ): Promise<string[]> {
-  const targets: SettingsFile[] = scope.use(Host).projectDir ? ["user", "project", "local"] : ["user"];
   const unchanged = new Error("Nothing to change.");
   const written: string[] = [];
   for (const target of targets) {

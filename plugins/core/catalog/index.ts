@@ -27,7 +27,7 @@ export default definePlugin(async (ctx) => {
     describe: async (provider, id, reported) =>
       describe(provider, id, findRow(await rowsOf(provider.catalog), id), reported),
   });
-  ctx.contribute(Commands, "update", {
+  ctx.contribute(Commands, "models refresh", {
     run: async (scope) => (await import("./update.ts")).updateCatalog(scope),
   });
 });

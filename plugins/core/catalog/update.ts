@@ -1,5 +1,5 @@
 import { defineSetting, explain, Host, Settings, TenonError, UsageError, type Scope } from "tenon/plugin-api";
-import { Args, Terminal } from "tenon/plugin-api/cli";
+import { Terminal } from "tenon/plugin-api/cli";
 import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { send } from "tenon/plugin-api/kit/provider-http";
 import { printReport } from "tenon/plugin-api/kit/report";
@@ -15,12 +15,6 @@ const TIMEOUT_MS = 60_000;
 
 export async function updateCatalog(scope: Scope): Promise<void> {
   const settings = scope.use(Settings);
-  if (!scope.use(Args).has("models")) {
-    throw new UsageError("Say what to update.", {
-      code: "bad_arguments",
-      remedy: "`tenon update --models` refreshes the model catalog.",
-    });
-  }
   if (settings.get(Offline))
     throw new UsageError("The catalog cannot be refreshed offline.", {
       code: "offline",

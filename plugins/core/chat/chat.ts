@@ -80,15 +80,12 @@ export class SessionChat implements Chat {
 
   async open(options: Parameters<Chat["open"]>[0]): Promise<void> {
     const previous = this.#session;
-    const session = await (
-      await this.#scope.load(Agent)
-    ).open({
+    const session = await this.#scope.use(Agent).open({
       ...options,
       settings: (this.settings ?? options.settings) && { ...this.settings, ...options.settings },
-      setUp: async (scope) => {
+      setUp: (scope) => {
         scope.provide(Ui, this.#options.ui);
         scope.provide(Chat, this);
-        await options.setUp?.(scope);
         return this.#options.setUp?.(scope);
       },
     });

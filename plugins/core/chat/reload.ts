@@ -3,7 +3,7 @@ import type { Session } from "tenon/plugin-api/agent";
 import type { Chat } from "tenon/plugin-api/chat";
 import { Args } from "tenon/plugin-api/cli";
 import { Models } from "tenon/plugin-api/models";
-import { Sessions, type SessionLog, type SessionTarget } from "tenon/plugin-api/sessions";
+import type { SessionTarget } from "tenon/plugin-api/sessions";
 import { Workspace } from "tenon/plugin-api/workspace";
 
 /** `root` is the frontend's scope, which follows a reload. */
@@ -33,25 +33,16 @@ export async function reloadChat(chat: Chat, root: Scope): Promise<void> {
 function opener(chat: Chat, root: Scope): () => Promise<void> {
   const { log, scope, model } = chat.session;
   const { cwd } = scope.use(Workspace);
-  const isEmpty = log.entries.length === 0 && log.tree().length === 0;
-  const target: SessionTarget = { kind: isEmpty ? "named" : "existing", id: log.id };
-  const { name } = log;
+  const { id, name, entries } = log;
+  const hasPrompt = entries.some((entry) => entry.type === "message" && entry.message.role === "user");
+  const target: SessionTarget =
+    hasPrompt && !root.use(Args).has("no-session")
+      ? { kind: "existing", id }
+      : { kind: "unsaved", id, tree: log.tree(), headId: entries.at(-1)?.id ?? null };
   return async () => {
-    await (root.use(Args).has("no-session") ? chat.open({ cwd, setUp: handOver(log) }) : chat.open({ cwd, target }));
-    if (isEmpty && name !== undefined) chat.session.log.name = name;
+    await chat.open({ cwd, target });
+    if (chat.session.log.name !== name) chat.session.log.name = name;
     await keepModel(chat.session, model).catch((error: unknown) => root.use(Host).warn(explain(error), error));
-  };
-}
-
-/** A log that exists only in memory cannot be read back, so the next session is given the log itself. */
-function handOver(log: Session["log"]): (scope: Scope) => void {
-  return (scope) => {
-    const undo = scope.provide(Sessions, {
-      async open() {
-        undo();
-        return log as SessionLog;
-      },
-    });
   };
 }
 

@@ -14,7 +14,7 @@ function latest({ store, scope, blank }: Place): Opening {
   return { session: session ?? blank };
 }
 
-async function openingOf(place: Place, target: Target): Promise<Opening> {
+async function openingOf(place: Place, target: Exclude<Target, { kind: "unsaved" }>): Promise<Opening> {
   const { store, blank } = place;
   if (target.kind === "new") return { session: blank };
   if (target.kind === "latest") return latest(place);
@@ -29,10 +29,21 @@ export async function openLog(given: SessionTarget, scope: Scope, open: () => Pr
   const [args, { root, cwd }] = [scope.use(Args), scope.use(Workspace)];
   const isRequested = given.kind === "requested";
   const target = isRequested ? requestedTarget(args) : given;
-  const id = target.kind === "named" ? target.id : isRequested ? args.string("session-id") : undefined;
+  const id =
+    target.kind === "named" || target.kind === "unsaved"
+      ? target.id
+      : isRequested
+        ? args.string("session-id")
+        : undefined;
   const blank = newSession({ project: projectOf(args, root), cwd, ...(id !== undefined && { id: checkId(id) }) });
 
   const store = target.kind === "memory" || args.has("no-session") ? undefined : await open();
+  if (target.kind === "unsaved") {
+    const stored = store && namedSession(store.sql, blank.id, blank.project);
+    const again = new Log(store, stored ? { session: stored } : { session: blank, copied: target.tree });
+    if (!stored) again.moveTo(target.headId);
+    return again;
+  }
   const opening = store ? await openingOf({ store, scope, blank }, target) : { session: blank };
   const log = new Log(store, { ...opening, fresh: isRequested && args.has("fresh") });
   if (isRequested && args.has("name")) log.name = args.string("name");

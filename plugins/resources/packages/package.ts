@@ -1,0 +1,63 @@
+import { join } from "node:path";
+import { API_VERSION, explain, Host, type FoundPlugin, type LocalPlugin, type Origin } from "tenon/plugin-api";
+import { ResourceSources } from "tenon/plugin-api/resources";
+import type { Options } from "./entries.ts";
+import { passes } from "./filters.ts";
+
+/** One plugin or resource. Its paths start at the package's directory. */
+export interface Part {
+  /** The name of the filter that applies to it: `plugins`, `skills` and so on. */
+  readonly kind: string;
+  readonly path: string;
+  readonly plugin?: Omit<LocalPlugin, "source">;
+}
+
+export interface Contents {
+  readonly name: string;
+  readonly version: string;
+  readonly parts: readonly Part[];
+}
+
+export interface Package extends Contents {
+  readonly directory: string;
+  /** Throws if its bytes are no longer those that were installed or pinned. */
+  readonly verify?: () => Promise<void>;
+}
+
+export const isSelected = ({ kind, path }: Part, filters: readonly Options[]): boolean =>
+  filters.every((options) => passes(path, options[kind] as string[] | undefined));
+
+/** The package's plugins and, if it has resources, one more that hands them to their owners. */
+export function pluginsOf({ name, directory, verify }: Package, parts: readonly Part[], origin: Origin): FoundPlugin[] {
+  let verified: Promise<void> | undefined;
+  const common = { packaged: true, verify: verify && (() => (verified ??= verify())) };
+  const plugins = parts.flatMap(({ path, plugin }): FoundPlugin[] =>
+    plugin
+      ? [{ ...plugin, ...common, source: join(directory, path), main: plugin.main && join(directory, plugin.main) }]
+      : [],
+  );
+  const resources = parts.filter(({ plugin }) => !plugin);
+  if (resources.length === 0) return plugins;
+  const id = `${name}/resources`;
+  const contributes = { [ResourceSources.name]: [id] };
+  const handOver: FoundPlugin = {
+    packaged: true,
+    source: `package:${directory}`,
+    manifest: { id, apiVersion: API_VERSION, description: `The resources of ${name}`, contributes },
+    main: undefined,
+    bare: false,
+    run(ctx) {
+      ctx.contribute(ResourceSources, id, async (kind, scope) => {
+        const wanted = resources.filter((part) => part.kind === kind);
+        try {
+          if (wanted.length > 0) await common.verify?.();
+        } catch (error) {
+          scope.use(Host).warn(explain(error), error);
+          return [];
+        }
+        return wanted.map(({ path }) => ({ path: join(directory, path), origin, source: name }));
+      });
+    },
+  };
+  return [...plugins, handOver];
+}

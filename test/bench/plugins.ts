@@ -1,0 +1,72 @@
+// What 100 installed but unused plugins add to `tenon -p`, from spawn to exit.
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { chatChunk } from "../../fixtures/model/wires/chat.ts";
+
+const [PLUGINS, ROUNDS] = [100, Number(process.argv[2] ?? 41)];
+const TENON = join(import.meta.dirname, "../../dist/tenon.js");
+const root = mkdtempSync(join(tmpdir(), "tenon-bench-"));
+const run = promisify(execFile);
+
+const server = createServer((request, response) =>
+  request.resume().on("end", () => {
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(`${chatChunk({ content: "Done." }, "stop")}data: [DONE]\n\n`);
+  }),
+);
+await once(server.listen(0, "127.0.0.1"), "listening");
+const prompt = ["--base-url", `http://127.0.0.1:${server.address().port}/v1`, "--model", "scripted", "-p", "Go."];
+
+function tenon(home, args) {
+  const env = { PATH: process.env.PATH, HOME: root, TENON_HOME: join(root, home), TENON_FIND_LOCAL_SERVERS: "0" };
+  const running = run(process.execPath, [TENON, ...args], { cwd: join(root, "project"), env });
+  running.child.stdin.end();
+  return running;
+}
+
+function write(path, value) {
+  mkdirSync(join(root, path, ".."), { recursive: true });
+  writeFileSync(join(root, path), typeof value === "string" ? value : JSON.stringify(value, null, 2));
+}
+
+write("project/a.txt", "");
+const packages = [];
+for (let index = 0; index < PLUGINS; index++) {
+  const id = `plugin-${index}`;
+  const contributes = {
+    commands: { [id]: { description: "Unused" } },
+    slashCommands: { [id]: { description: "Unused" } },
+  };
+  write(`folder/plugins/${id}/plugin.json`, { id, apiVersion: 1, main: "index.ts", contributes });
+  write(`folder/plugins/${id}/index.ts`, `export default () => { throw new Error("It was loaded."); };`);
+  packages.push(join(root, `${id}.tgz`));
+  await run("tar", ["-czf", packages.at(-1), id], { cwd: join(root, "folder/plugins") });
+}
+// Each home has a settings file, as reading the first one has a cost of its own.
+write("none/settings.json", { packages: [] });
+write("folder/settings.json", { packages: [] });
+write("packages/settings.json", { packages });
+await tenon("packages", ["install"]);
+
+const times = { none: [], packages: [], folder: [] };
+for (let round = -2; round < ROUNDS; round++) {
+  for (const [home, samples] of Object.entries(times)) {
+    const start = performance.now();
+    const { stderr } = await tenon(home, prompt);
+    if (stderr.includes("warning")) throw new Error(stderr);
+    if (round >= 0) samples.push(performance.now() - start);
+  }
+}
+const at = (samples, share) => samples.toSorted((a, b) => a - b)[Math.floor(samples.length * share)];
+for (const [home, samples] of Object.entries(times)) {
+  const cell = (share) =>
+    `${at(samples, share).toFixed(1)} ms (+${(at(samples, share) - at(times.none, share)).toFixed(1)})`;
+  console.log(`${home.padEnd(9)} fastest ${cell(0)}, median ${cell(0.5)}`);
+}
+server.close();
+rmSync(root, { recursive: true });
