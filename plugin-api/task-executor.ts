@@ -1,0 +1,118 @@
+// Where tasks do their work. Every job and result is plain JSON, so an executor may send it to another machine.
+import type { ToolDeclaration } from "./messages.ts";
+import type { Scope } from "./scope.ts";
+import type { Check, Place } from "./tasks.ts";
+import { defineService } from "./tokens.ts";
+
+export interface TaskJob {
+  readonly taskId: string;
+  /** Grows with each job of a task. A job must not overwrite what one with a higher number did. */
+  readonly attempt: number;
+  /** What its commands may contact without a question. */
+  readonly hosts: readonly string[];
+}
+
+export interface PrepareJob extends TaskJob {
+  /** The user's checkout, and the directory in it that the task is about. */
+  readonly root: string;
+  readonly cwd: string;
+  /** Gives the branch `task/<name>` and the worktree `<repo>-<name>`. Without it, work happens in `cwd`. */
+  readonly name?: string | undefined;
+  /** The commit to start from. The default is a freshly fetched `origin/HEAD`, or else the current branch. */
+  readonly base?: string | undefined;
+  /** Starts from the branch of this name instead, which is made if need be. */
+  readonly fromName?: string | undefined;
+  /** Commits to merge into a new branch. One that conflicts is left for the worker. */
+  readonly includes: readonly string[];
+  /** A command for a new worktree. */
+  readonly setUp?: string | undefined;
+}
+
+export interface PlaceJob extends TaskJob {
+  readonly place: Place;
+}
+
+export interface Snapshot {
+  /** Names the files as they are, committed or not: a git tree, or outside git a hash. */
+  readonly tree: string;
+  readonly head?: string | undefined;
+  readonly uncommitted: readonly string[];
+  /** Those of the job's `includes` that the head lacks. */
+  readonly missing: readonly string[];
+}
+
+export interface CheckResult {
+  readonly check: Check;
+  readonly passed: boolean;
+  /** `null` if it was stopped or refused. */
+  readonly exitCode: number | null;
+  /** Its two ends, if it is long. */
+  readonly output: string;
+}
+
+export interface ThreadJob extends PlaceJob {
+  readonly role: string;
+  readonly label: string;
+  readonly model?: string | undefined;
+  /** The session. It is continued if it exists. */
+  readonly thread: string;
+  /** Names this exchange. If the thread has it already, it is finished or its result is given again. */
+  readonly turn: number;
+  /** Goes before the message in a new thread. */
+  readonly briefing: string;
+  readonly message: string;
+  /** Declared to the thread, and carried out by `JobContext.callTool`. */
+  readonly tools: readonly ToolDeclaration[];
+  /** It works in a copy of the place, which is removed afterwards. */
+  readonly isolated: boolean;
+}
+
+export type ThreadResult =
+  | {
+      readonly ended: "done";
+      readonly text: string;
+      /** The arguments of the last successful call to each of the job's tools. */
+      readonly calls: Readonly<Record<string, Readonly<Record<string, unknown>>>>;
+    }
+  | {
+      /** The provider refused the key, or its quota is spent. */
+      readonly ended: "account";
+      readonly kind: "auth" | "quota";
+      readonly text: string;
+      readonly resetsAt?: number | undefined;
+      /** Whether the model answered at all during this job. */
+      readonly progressed: boolean;
+    }
+  /** `stopped` is a budget or a guard. */
+  | { readonly ended: "stopped" | "failed"; readonly text: string };
+
+export interface Activity {
+  readonly callsRunning: number;
+  readonly isCompacting: boolean;
+}
+
+/** The part of a job that stays on this machine. */
+export interface JobContext {
+  /** The scope of the session that owns the task. */
+  readonly scope: Scope;
+  /** After an abort, a job settles only once it has really stopped. */
+  readonly signal: AbortSignal;
+  /** To be called at each sign of life from a thread. */
+  onActivity(activity: Activity): void;
+  callTool(name: string, input: Readonly<Record<string, unknown>>): Promise<string>;
+}
+
+/** Any job may be given again after a crash. */
+export interface TaskExecutor {
+  prepare(job: PrepareJob, context: JobContext): Promise<Place>;
+  runThread(job: ThreadJob, context: JobContext): Promise<ThreadResult>;
+  /** In the sandbox, with nobody to ask. */
+  runChecks(job: PlaceJob & { readonly checks: readonly Check[] }, context: JobContext): Promise<CheckResult[]>;
+  snapshot(job: PlaceJob & { readonly includes?: readonly string[] }, context: JobContext): Promise<Snapshot>;
+  /** From a tree, or else from where the branch left its base, to the files as they are. Guarded files are left out. */
+  diff(job: PlaceJob & { readonly since?: string | undefined }, context: JobContext): Promise<string>;
+  /** Removes what an isolated thread left behind in a crash. */
+  discardCopy(job: PlaceJob & { readonly thread: string }, context: JobContext): Promise<void>;
+}
+
+export const TaskExecutor = defineService<TaskExecutor>("task-executor");
