@@ -110,6 +110,7 @@ try {
     "sessions search w1 --order oldest --all",
     "sessions search w1 --thread s1",
     "sessions search w1 --tool read",
+    "sessions search w1 --tool bash --kind tool_call",
     "sessions search w1 --until 300d",
     "stats",
   ])

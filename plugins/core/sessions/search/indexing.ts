@@ -16,11 +16,16 @@ const FILE = "sessions-search-1.db";
 const SCHEMA = `
   CREATE TABLE progress (seq INTEGER NOT NULL, id TEXT);
   INSERT INTO progress VALUES (0, NULL);
-  CREATE TABLE parts (key INTEGER PRIMARY KEY, seq, part, session, kind, tool, time);
-  CREATE VIRTUAL TABLE words USING fts5(text, content = '', contentless_delete = 1, ${TOKENIZE});`;
+  CREATE TABLE parts (key INTEGER PRIMARY KEY, seq, part, session, time);
+  CREATE INDEX parts_by_session ON parts (session);
+  CREATE VIRTUAL TABLE words USING fts5(text, tags, content = '', contentless_delete = 1, ${TOKENIZE});`;
 
 /** A part's key is the first free one from its time times this, so the index can be read in order of time. */
 export const KEYS_PER_MS = 16;
+
+/** A kind or a tool as one word. It starts with a wide letter, which no indexed text or query has. */
+export const tagOf = (facet: "kind" | "tool", name: string): string =>
+  `\uff54${facet}${Buffer.from(name).toString("hex")}`;
 
 /** How long one batch may keep the process from anything else. */
 const BATCH_MS = 30;
@@ -48,12 +53,13 @@ const lastSeq = (log: Sql): number => log.get<{ seq: number | null }>("SELECT ma
 function addParts(index: Sql, { seq, session, created_at: time, body }: Row, from: number): number {
   const entry: EntryBody | undefined = body === null ? undefined : JSON.parse(body);
   let key = Math.max(time * KEYS_PER_MS, from);
-  for (const [part, { kind, tool = null, text }] of (entry ? partsOf(entry) : []).entries()) {
+  for (const [part, { kind, tool, text }] of (entry ? partsOf(entry) : []).entries()) {
     // Its results would be found again by every later search.
     if (tool === "search_sessions") continue;
-    const insert = "INSERT OR IGNORE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?)";
-    while (index.run(insert, [key, seq, part, session, kind, tool, time]).changes === 0) key++;
-    index.run("INSERT INTO words (rowid, text) VALUES (?, ?)", [key++, indexedText(text)]);
+    const insert = "INSERT OR IGNORE INTO parts VALUES (?, ?, ?, ?, ?)";
+    while (index.run(insert, [key, seq, part, session, time]).changes === 0) key++;
+    const tags = `${tagOf("kind", kind)} ${tool ? tagOf("tool", tool) : ""}`;
+    index.run("INSERT INTO words (rowid, text, tags) VALUES (?, ?, ?)", [key++, indexedText(text), tags]);
   }
   return key;
 }

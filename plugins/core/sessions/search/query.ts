@@ -7,11 +7,14 @@ import type { Store } from "../directory.ts";
 import { infoOf } from "../library.ts";
 import type { Sql } from "../sql.ts";
 import type { SessionRow } from "../store.ts";
-import { KEYS_PER_MS, withIndex } from "./indexing.ts";
+import { KEYS_PER_MS, tagOf, withIndex } from "./indexing.ts";
 
 /** Only so many matches, the newest, are ranked. A word that is everywhere then costs little more than a rare one. */
 const MAX_RANKED = 2000;
 const MAX_QUERY = 2000;
+
+/** Parts of one moment take the keys that follow. It would take 57 million to run this far. */
+const MAX_DRIFT_MS = 3_600_000;
 
 interface Match {
   readonly seq: number;
@@ -39,25 +42,42 @@ function sessionKeys(log: Sql, { project, cwd, roles, taskIds, threadIds, rounds
   return JSON.stringify(rows.filter((row) => cwd === undefined || isInside(cwd, row.cwd)).map(({ key }) => key));
 }
 
-function matches(index: Sql, expression: string, query: SearchQuery, sessions: string | null): Match[] {
+/** The keys between which the matches must lie, so that the rest of the index is never read. */
+function keyRange(index: Sql, { since, until }: SearchQuery, sessions: string | null): { low: number; high: number } {
+  const text = `
+    SELECT min((SELECT min(key) FROM parts WHERE session = value)) AS low,
+      max((SELECT max(key) FROM parts WHERE session = value)) AS high
+    FROM json_each(?)`;
+  const held = sessions === null ? undefined : index.get<{ low: number | null; high: number | null }>(text, [sessions]);
+  return {
+    low: Math.max(held?.low ?? 0, (since ?? 0) * KEYS_PER_MS),
+    high: Math.min(
+      held ? (held.high ?? -1) : Number.MAX_SAFE_INTEGER,
+      ((until ?? Infinity) + MAX_DRIFT_MS) * KEYS_PER_MS,
+    ),
+  };
+}
+
+function withTags(expression: string, { kinds = [], tools = [] }: SearchQuery): string {
+  const facets = [kinds.map((kind) => tagOf("kind", kind)), tools.map((tool) => tagOf("tool", tool))];
+  return [expression, ...facets.filter((tags) => tags.length > 0).map((tags) => `(${tags.join(" OR ")})`)].join(
+    " AND ",
+  );
+}
+
+function matches(index: Sql, words: string, query: SearchQuery, sessions: string | null): Match[] {
   const { order = "relevance", since = 0, until = Number.MAX_SAFE_INTEGER } = query;
+  const direction = order === "oldest" ? "ASC" : "DESC";
   const text = `
     SELECT seq, part, session FROM (
-      SELECT parts.*, ${order === "relevance" ? "bm25(words)" : "0"} AS score
+      SELECT parts.*, ${order === "relevance" ? "bm25(words, 1, 0)" : "0"} AS score
       FROM words CROSS JOIN parts ON key = words.rowid
-      WHERE words MATCH @expression AND words.rowid >= CAST(@since * ${KEYS_PER_MS} AS INTEGER)
-        AND time >= @since AND time < @until
-        AND ${among("session", "sessions")} AND ${among("kind", "kinds")} AND ${among("tool", "tools")}
-      ORDER BY words.rowid ${order === "oldest" ? "ASC" : "DESC"} LIMIT ${MAX_RANKED}
-    ) ORDER BY score, time ${order === "oldest" ? "ASC" : "DESC"}, seq`;
-  return index.all(text, {
-    expression,
-    since,
-    until,
-    sessions,
-    kinds: listed(query.kinds),
-    tools: listed(query.tools),
-  });
+      WHERE words MATCH @expression AND words.rowid BETWEEN CAST(@low AS INTEGER) AND CAST(@high AS INTEGER)
+        AND time >= @since AND time < @until AND ${among("+session", "sessions")}
+      ORDER BY words.rowid ${direction} LIMIT ${MAX_RANKED}
+    ) ORDER BY score, time ${direction}, seq`;
+  const expression = withTags(words, query);
+  return index.all(text, { expression, since, until, sessions, ...keyRange(index, query, sessions) });
 }
 
 function hitsOf(log: Sql, found: readonly Match[], { query, limit = 20 }: SearchQuery): SearchHit[] {
@@ -93,7 +113,7 @@ export async function search(store: Store, query: SearchQuery, signal?: AbortSig
     (index) => {
       signal?.throwIfAborted();
       const sessions = sessionKeys(store.sql, query);
-      return sessions === "[]" ? [] : hitsOf(store.sql, matches(index, expression, query, sessions), query);
+      return hitsOf(store.sql, matches(index, expression, query, sessions), query);
     },
   );
 }
