@@ -32,43 +32,45 @@ export function insertEntry(sql: Sql, session: number, { id, parentId, timestamp
   sql.run(text, [id, session, session, parentId, body.type, timestamp, json]);
 }
 
-function decode(sql: Sql, rows: readonly EntryRow[]): Entry[] {
-  return rows.map(({ parent, id, created_at: timestamp, body }, index) => {
-    const before = rows[index - 1];
-    const parentId = before?.seq === parent ? before.id : idOf(sql, parent);
+function decode(sql: Sql, rows: Iterable<EntryRow>): Entry[] {
+  const entries: Entry[] = [];
+  let before: number | undefined;
+  for (const { seq, parent, id, created_at: timestamp, body } of rows) {
+    const parentId = before === parent ? (entries.at(-1)?.id ?? null) : idOf(sql, parent);
     const parsed: EntryBody = JSON.parse(body);
-    return Object.assign(loadImages(sql, parsed), { id, parentId, timestamp });
-  });
+    entries.push(Object.assign(loadImages(sql, parsed), { id, parentId, timestamp }));
+    before = seq;
+  }
+  return entries;
 }
 
 /** From `head` towards the root, for as long as the entry just reached meets `goOn`. Oldest first. */
-function climb(sql: Sql, head: number | null, goOn: string, values: readonly unknown[] = []): EntryRow[] {
+function climb(sql: Sql, head: number | null, goOn: string, values: readonly unknown[] = []): Entry[] {
   const text = `
     WITH RECURSIVE path (seq) AS (
       SELECT ? UNION ALL SELECT parent FROM entries JOIN path USING (seq) WHERE parent < seq AND ${goOn}
     )
     SELECT ${COLUMNS} FROM entries WHERE seq IN path ORDER BY seq`;
-  return sql.all(text, [head, ...values]);
+  return decode(sql, sql.each(text, [head, ...values]));
 }
 
-export const readPath = (sql: Sql, head: number | null): Entry[] => decode(sql, climb(sql, head, "true"));
+export const readPath = (sql: Sql, head: number | null): Entry[] => climb(sql, head, "true");
 
 export const readTree = (sql: Sql, session: number): Entry[] =>
-  decode(sql, sql.all(`SELECT ${COLUMNS} FROM entries WHERE session = ? ORDER BY seq`, [session]));
+  decode(sql, sql.each(`SELECT ${COLUMNS} FROM entries WHERE session = ? ORDER BY seq`, [session]));
 
 /** `liveEntries` of the path to `head`, without reading what the last compaction dropped. */
 export function readLive(sql: Sql, session: number, head: number | null): Entry[] {
-  const rows = climb(sql, head, "type != 'compaction'");
-  const recent = decode(sql, rows);
+  const recent = climb(sql, head, "type != 'compaction'");
   const [first] = recent;
   if (first?.type !== "compaction") return recent;
 
-  const parent = rows[0]?.parent ?? null;
   const firstKept = seqOf(sql, session, first.firstKeptEntryId);
-  const kept = firstKept === null ? [] : climb(sql, parent, "seq > ?", [firstKept]);
+  const kept = firstKept === null ? [] : climb(sql, seqOf(sql, session, first.parentId), "seq > ?", [firstKept]);
   const text = `
     SELECT ${COLUMNS} FROM entries
     WHERE session = ? AND id IN (SELECT value FROM json_each(?)) AND +seq < ? ORDER BY seq`;
-  const carried = sql.all<EntryRow>(text, [session, JSON.stringify(first.carried), (kept[0] ?? rows[0])?.seq]);
-  return liveEntries([...decode(sql, [...carried, ...kept]), ...recent]);
+  const before = seqOf(sql, session, (kept[0] ?? first).id);
+  const carried = decode(sql, sql.each(text, [session, JSON.stringify(first.carried), before]));
+  return liveEntries([...carried, ...kept, ...recent]);
 }

@@ -24,6 +24,11 @@ export class Sql {
     return this.#prepare(text).all(values) as Row[];
   }
 
+  /** For large rows, which can then be dropped one by one. Nothing can be written meanwhile. */
+  each<Row>(text: string, values: Values = []): Iterable<Row> {
+    return this.#prepare(text).iterate(values) as Iterable<Row>;
+  }
+
   run(text: string, values: Values = []): ReturnType<Statement["run"]> {
     return this.#prepare(text).run(values);
   }

@@ -47,7 +47,7 @@ function versionOf(db: Database, migrations: readonly string[]): number {
 async function setJournalMode(db: Database, mode: "WAL" | "DELETE"): Promise<void> {
   for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; await sleep(5 + Math.random() * 20)) {
     try {
-      db.exec(`PRAGMA journal_mode = ${mode}; PRAGMA synchronous = ${mode === "WAL" ? "NORMAL" : "FULL"}`);
+      db.exec(`PRAGMA synchronous = ${mode === "WAL" ? "NORMAL" : "FULL"}; PRAGMA journal_mode = ${mode}`);
       return;
     } catch (error) {
       if (!isBusy(error) || Date.now() > deadline) throw error;

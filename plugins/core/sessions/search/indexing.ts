@@ -75,7 +75,7 @@ function indexBatch(log: Sql, index: Sql): boolean {
   const deadline = performance.now() + BATCH_MS;
   let last: Row | undefined;
   let key = 0;
-  for (const row of log.db.prepare<[number], Row>(`${text} ORDER BY seq`).iterate(after)) {
+  for (const row of log.each<Row>(`${text} ORDER BY seq`, [after])) {
     key = addParts(index, row, row.created_at === last?.created_at ? key : 0);
     last = row;
     if (performance.now() > deadline) break;
