@@ -10,6 +10,9 @@ export interface ThreadOptions extends Pick<SessionOptions, "cwd" | "setUp"> {
   readonly id?: string;
   /** As `--model` takes it. The default is the role's, and then the parent's, with its server and key. */
   readonly model?: string | undefined;
+  /** What searches can filter by. */
+  readonly taskId?: string | undefined;
+  readonly round?: string | undefined;
   /** Nothing is stored. */
   readonly throwaway?: boolean;
   /** Its questions go to nobody, so what needs approval is refused. */

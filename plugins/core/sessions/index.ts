@@ -22,7 +22,8 @@ export default definePlugin((ctx) => {
   ctx.provide(Sessions, {
     async open(target, scope) {
       const log = await openLog(target, scope, open).catch(explainDamage);
-      if (target.kind !== "thread" && scope.has(Chat) && !ctx.use(Args).has("no-session")) indexWhenIdle(scope, open);
+      if (target.kind !== "thread" && target.kind !== "memory" && scope.has(Chat) && !ctx.use(Args).has("no-session"))
+        indexWhenIdle(scope, open);
       return log;
     },
   });

@@ -195,13 +195,17 @@ test("a writer that has lost its lock, or the race to create a session, is fence
   expect(query(app.project, "SELECT body ->> '$.message.timestamp' FROM entries")).toEqual([1, 2]);
 });
 
-test("eight processes can start on a new database at once", async () => {
+test("eight processes can start on a new database at once, and then on a new index", async () => {
   const project = new Project();
 
   const runs = await Promise.all(Array.from({ length: 8 }, (_, n) => say(project, `prompt ${n}`)));
 
   expect(runs.map(({ code, stderr }) => [code, stderr])).toEqual(Array(8).fill([0, ""]));
   expect(query(project, "SELECT count(*) FROM entries GROUP BY session")).toEqual(Array(8).fill(4));
+  const searches = await Promise.all(runs.map(() => tenon(project, ["sessions", "search", "prompt"])));
+  expect(searches.map(({ stdout, stderr }) => [stdout.match(/prompt \d/g)?.length, stderr])).toEqual(
+    Array(8).fill([8, ""]),
+  );
 });
 
 test("week-old output and stale locks are pruned, but not an open session's, nor any session", async () => {

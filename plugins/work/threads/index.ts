@@ -35,7 +35,7 @@ async function openThread(root: Scope, parent: Session, options: ThreadOptions):
       remedy: "Do this work in the current thread.",
     });
   }
-  const { label, id, unattended = false } = options;
+  const { label, id, taskId, round, unattended = false } = options;
   const role = await root.use(Roles).get(parent.scope, options.role);
   const modelName = options.model ?? role.model;
   const { cwd, roots, isApart } = placeOf(parent.scope.use(Workspace), options.cwd);
@@ -45,7 +45,7 @@ async function openThread(root: Scope, parent: Session, options: ThreadOptions):
     roots,
     target: options.throwaway
       ? { kind: "memory" }
-      : { kind: "thread", parentId: parent.log.id, role: options.role, id },
+      : { kind: "thread", parentId: parent.log.id, role: options.role, id, taskId, round },
     selectedModel: modelName
       ? await root.use(Models).selectBeside(parent.scope, parent.model, modelName)
       : parent.model,
