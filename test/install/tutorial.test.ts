@@ -26,6 +26,9 @@ async function installPacked() {
     ...Object.fromEntries([...tools, ...(await Promise.all(["cache", "userconfig", "globalconfig"].map(setting)))]),
     PATH: `${prefix}/bin:${project.env.PATH}`,
     NO_COLOR: "1",
+    // SQLite is compiled for each install, and its speed does not matter here.
+    CFLAGS: "-O0",
+    CXXFLAGS: "-O0",
   };
   const sh = async (script, cwd = project.cwd, more = {}) =>
     (await run("sh", ["-ec", script], { cwd, env: { ...env, ...more } })).stdout;
