@@ -17,7 +17,8 @@ export function listContributions<Value extends Data, Data>(
   registry: Registry,
 ): Map<string, Contribution<Value, Data>> {
   const entries = layer.parent ? listContributions(point, layer.parent, registry) : new Map();
-  const declared = layer.parent ? [] : registry.usable().flatMap((plugin) => declare(plugin, point, registry));
+  const contributors = layer.parent ? [] : registry.contributorsTo(point.name);
+  const declared = contributors.flatMap((plugin) => declare(plugin, point, registry));
   const registered = layer
     .own(point)
     .filter(({ owner, name }) => !declared.some((entry) => entry.owner === owner && entry.name === name))

@@ -17,7 +17,7 @@ export function checkGraph(registry: Registry): void {
     }
     checked.add(plugin);
   };
-  for (const plugin of registry.usable()) visit(plugin, []);
+  for (const plugin of registry.usable().filter(({ manifest }) => manifest.provides)) visit(plugin, []);
 }
 
 function cycleError(cycle: readonly LoadedPlugin[]): UsageError {

@@ -40,6 +40,7 @@ export class Registry {
   readonly holds = new Set<Promise<void>>();
   readonly #host: Host;
   readonly #self: Owner;
+  readonly #providers: readonly LoadedPlugin[];
   readonly #hooks = new Map<string, Promise<void> | undefined>();
 
   constructor(listed: readonly ListedPlugin[], host: Host) {
@@ -54,6 +55,7 @@ export class Registry {
       state: plugin.reason === undefined ? "ready" : "off",
       lifetime: this.#lifetimeFor(plugin.name),
     }));
+    this.#providers = this.plugins.filter((plugin) => plugin.manifest.provides);
   }
 
   hold(): Undo {
@@ -70,8 +72,12 @@ export class Registry {
     return this.plugins.filter(isUsable);
   }
 
+  contributorsTo(point: string): LoadedPlugin[] {
+    return this.plugins.filter((plugin) => plugin.manifest.contributes?.[point] && isUsable(plugin));
+  }
+
   findProvider(service: string): LoadedPlugin | undefined {
-    return this.plugins.find((plugin) => isUsable(plugin) && plugin.manifest.provides?.includes(service));
+    return this.#providers.find((plugin) => plugin.manifest.provides?.includes(service) && isUsable(plugin));
   }
 
   providerOf(service: string, asker: Owner): LoadedPlugin {

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, extname, join, resolve } from "node:path";
+import { basename, dirname, extname, join, resolve, sep } from "node:path";
 import { API_VERSION, UsageError, type LocalPlugin, type Manifest, type Schemas } from "tenon/plugin-api";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { CODE_FILE } from "tenon/plugin-api/kit/plugin-paths";
@@ -20,7 +20,7 @@ export async function readPlugin(path: string, schemas: Schemas, loader?: string
     ["plugin.json", []],
     ["package.json", ["tenon"]],
   ] as const) {
-    const file = join(source, name);
+    const file = `${source}${sep}${name}`;
     if (!existsSync(file)) continue;
     const data = valueAt(parseJsonc(readFileSync(file, "utf8"), file), keys);
     if (data === undefined && name === "package.json") continue;

@@ -1,5 +1,6 @@
 import { getNodeValue, parseTree, printParseErrorCode, type Node, type ParseError } from "jsonc-parser";
 import { UsageError } from "../errors.ts";
+import { tryParseJson } from "./records.ts";
 
 /**
  * Parses a hand-edited JSON file: comments, trailing commas and a byte order mark are fine.
@@ -7,6 +8,9 @@ import { UsageError } from "../errors.ts";
  */
 export function parseJsonc(source: string, file: string): unknown {
   const text = source.replace(/^\ufeff/, "");
+  // Plain JSON is read many times faster by the engine. A repeated key shows as a colon that went missing.
+  const plain = text.includes("\\u") ? undefined : tryParseJson(text);
+  if (plain !== undefined && JSON.stringify(plain).split(":").length === text.split(":").length) return plain;
   const malformed = (offset: number, problem: string): UsageError => {
     const lines = text.slice(0, offset).split(/\r\n?|\n/);
     return new UsageError(`${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${problem}.`, {

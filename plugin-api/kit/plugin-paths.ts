@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readdirSync, statSync, type Dirent } from "node:fs";
+import { dirname, join, sep } from "node:path";
 import { ancestors } from "./paths.ts";
 
 export const CODE_FILE = /\.[cm]?[jt]sx?$/;
@@ -7,11 +7,13 @@ export const CODE_FILE = /\.[cm]?[jt]sx?$/;
 /** The modules and directories directly inside a folder of plugins. */
 export function pluginsIn(directory: string): string[] {
   if (!existsSync(directory)) return [];
-  return readdirSync(directory)
-    .filter((name) => !/^\.|^node_modules$|\.(d|test)\.ts$/.test(name))
-    .toSorted()
-    .map((name) => join(directory, name))
-    .filter((path) => CODE_FILE.test(path) || statSync(path, { throwIfNoEntry: false })?.isDirectory());
+  const isDirectory = (entry: Dirent): boolean =>
+    entry.isDirectory() || statSync(join(directory, entry.name), { throwIfNoEntry: false })?.isDirectory() === true;
+  return readdirSync(directory, { withFileTypes: true })
+    .filter(({ name }) => !/^\.|^node_modules$|\.(d|test)\.ts$/.test(name))
+    .filter((entry) => CODE_FILE.test(entry.name) || isDirectory(entry))
+    .map(({ name }) => `${directory}${sep}${name}`)
+    .toSorted();
 }
 
 /** The directory of tenon's own package.json. */

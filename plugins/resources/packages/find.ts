@@ -91,8 +91,10 @@ class Finder {
           ((isGuarded && part.plugin?.manifest.safety) || (!replacedBy && isSelected(part, narrowed))),
       );
       const plugins = pluginsOf(found, parts, origin);
+      if (replacedBy) return plugins.filter(({ run }) => run === undefined);
+      // A plain plugin directory given with -e is judged like any other plugin.
       if (origin !== "flag" || found.verify) return plugins;
-      return plugins.map((plugin) => ({ ...plugin, packaged: plugin.source !== found.directory }));
+      return plugins.map((plugin) => ({ ...plugin, packaged: plugin.run !== undefined || plugin.source !== found.directory }));
     } catch (error) {
       if (origin === "flag") throw error;
       const message = `Skipping the package ${choice.options.source}: ${explain(error)}`;

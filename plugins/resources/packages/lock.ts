@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Settings, UsageError, type Scope } from "tenon/plugin-api";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
-import { isRecord, tryParseJson, valueAt } from "tenon/plugin-api/kit/records";
+import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
 import { fileOf, type Entry } from "./entries.ts";
 
 const LOCK_FILE = "packages-lock.json";
@@ -32,7 +32,7 @@ const isLocked = (value: unknown): boolean =>
 
 function parseLock(text: string, file: string): Lock {
   if (text === "") return {};
-  const data = tryParseJson(text) ?? parseJsonc(text, file);
+  const data = parseJsonc(text, file);
   const packages = valueAt(data, ["packages"]);
   const isOurs = valueAt(data, ["lockVersion"]) === LOCK_VERSION;
   if (isOurs && isRecord(packages) && Object.values(packages).every(isLocked)) return packages as Lock;

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { sep } from "node:path";
 import { API_VERSION, explain, Host, type FoundPlugin, type LocalPlugin, type Origin } from "tenon/plugin-api";
 import { ResourceSources } from "tenon/plugin-api/resources";
 import type { Options } from "./entries.ts";
@@ -29,20 +29,23 @@ export const isSelected = ({ kind, path }: Part, filters: readonly Options[]): b
 
 /** The package's plugins and, if it has resources, one more that hands them to their owners. */
 export function pluginsOf({ name, directory, verify }: Package, parts: readonly Part[], origin: Origin): FoundPlugin[] {
+  const inside = (path: string): string => (path === "." ? directory : `${directory}${sep}${path}`);
   let verified: Promise<void> | undefined;
   const common = { packaged: true, verify: verify && (() => (verified ??= verify())) };
   const plugins = parts.flatMap(({ path, plugin }): FoundPlugin[] =>
     plugin
-      ? [{ ...plugin, ...common, source: join(directory, path), main: plugin.main && join(directory, plugin.main) }]
+      ? [{ ...plugin, ...common, source: inside(path), main: plugin.main && inside(plugin.main) }]
       : [],
   );
   const resources = parts.filter(({ plugin }) => !plugin);
-  if (resources.length === 0) return plugins;
+  // Plugins' sources are protected from the model, and a file added to a local package would be run.
+  const isOpen = !verify && !plugins.some(({ source }) => source === directory);
+  if (resources.length === 0 && !isOpen) return plugins;
   const id = `${name}/resources`;
   const contributes = { [ResourceSources.name]: [id] };
   const handOver: FoundPlugin = {
     packaged: true,
-    source: `package:${directory}`,
+    source: isOpen ? directory : `package:${directory}`,
     manifest: { id, apiVersion: API_VERSION, description: `The resources of ${name}`, contributes },
     main: undefined,
     bare: false,
@@ -55,7 +58,7 @@ export function pluginsOf({ name, directory, verify }: Package, parts: readonly 
           scope.use(Host).warn(explain(error), error);
           return [];
         }
-        return wanted.map(({ path }) => ({ path: join(directory, path), origin, source: name }));
+        return wanted.map(({ path }) => ({ path: inside(path), origin, source: name }));
       });
     },
   };

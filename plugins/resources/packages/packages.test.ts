@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { ModuleLoaders, Plugins } from "tenon/plugin-api";
 import { ResourceSources } from "tenon/plugin-api/resources";
 import { expect, onTestFinished, test } from "vitest";
+import { bootFixture } from "../../../fixtures/boot.ts";
 import { tenon } from "../../../fixtures/cli.ts";
 import { bootWith } from "../../../fixtures/plugin-files.ts";
 import { Project } from "../../../fixtures/project.ts";
@@ -263,6 +264,13 @@ test.each([
 test("package.json chooses the contents, and -e loads them for one run", async () => {
   const json = { name: "kit", tenon: { plugins: ["plugins/*.ts"], skills: ["./skills", "!b"] } };
   expect(await loaded(await bootWith({ ...KIT, "../kit/package.json": json }, ["-e", "../kit"]))).toBe("kit/one a");
+});
+
+test("the model cannot add a plugin to a local package", async () => {
+  const files = { "kit/prompts/p.md": "p", "../home/settings.json": { packages: ["../project/kit"] } };
+  const { call, project } = await bootFixture({ files });
+  const result = await call("write", { path: "kit/plugins/new.ts", content: "" });
+  expect([result.isError, project.exists("kit/plugins/new.ts")]).toEqual([true, false]);
 });
 
 test("config switches parts, and a project's local package is covered by trust", async () => {
