@@ -1,7 +1,7 @@
 // What 100 installed but unused plugins add to `tenon -p`, from spawn to exit.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -53,20 +53,31 @@ write("folder/settings.json", { packages: [] });
 write("packages/settings.json", { packages });
 await tenon("packages", ["install"]);
 
+/** The processor time of the children that have ended. Linux counts it in steps of 10 ms, so only a mean is of use. */
+function childrenMs() {
+  const fields = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ");
+  return (Number(fields[13]) + Number(fields[14])) * 10;
+}
+
+const cpu = { none: 0, packages: 0, folder: 0 };
 const times = { none: [], packages: [], folder: [] };
 for (let round = -2; round < ROUNDS; round++) {
   for (const [home, samples] of Object.entries(times)) {
-    const start = performance.now();
+    const [start, before] = [performance.now(), childrenMs()];
     const { stderr } = await tenon(home, prompt);
     if (stderr.includes("warning")) throw new Error(stderr);
-    if (round >= 0) samples.push(performance.now() - start);
+    if (round < 0) continue;
+    samples.push(performance.now() - start);
+    cpu[home] += (childrenMs() - before) / ROUNDS;
   }
 }
 const at = (samples, share) => samples.toSorted((a, b) => a - b)[Math.floor(samples.length * share)];
 for (const [home, samples] of Object.entries(times)) {
   const cell = (share) =>
     `${at(samples, share).toFixed(1)} ms (+${(at(samples, share) - at(times.none, share)).toFixed(1)})`;
-  console.log(`${home.padEnd(9)} fastest ${cell(0)}, median ${cell(0.5)}`);
+  console.log(
+    `${home.padEnd(9)} fastest ${cell(0)}, median ${cell(0.5)}, mean CPU +${(cpu[home] - cpu.none).toFixed(1)} ms`,
+  );
 }
 server.close();
 rmSync(root, { recursive: true });

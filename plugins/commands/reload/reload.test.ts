@@ -1,8 +1,10 @@
 import { Chats } from "tenon/plugin-api/chat";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
-import { reply } from "../../../fixtures/model/script.ts";
+import { callTool, reply } from "../../../fixtures/model/script.ts";
 import { logOf, pluginCode, pluginFiles } from "../../../fixtures/plugin-files.ts";
+import { Project } from "../../../fixtures/project.ts";
+import { openScripted } from "../../../fixtures/terminal.ts";
 
 const listening = (word) => `
   ctx.on(api.defineTransform("input"), () => void log("${word} heard"));
@@ -106,4 +108,28 @@ test("100 reloads leak no handlers", async () => {
   await say("second words");
   expect(log()).toEqual(["it heard", ...Array(100).fill("it ended"), "it heard"]);
   expect([listeners(), warnings]).toEqual([before, []]);
+});
+
+test("on a terminal, /reload picks up an edited package and keeps the permission mode", async () => {
+  const says = (word) => ({
+    "../kit/plugins/say.mjs": `export default (ctx) => void ctx.contribute(
+      { kind: "point", name: "slashCommands" }, "say", { run: () => ({ view: "It says ${word}." }) });`,
+  });
+  const project = new Project({ ...says("one"), "../home/settings.json": { packages: ["../kit"] } });
+  const script = [callTool("write", { path: "a.txt", content: "" }), reply("That is all.")];
+  const terminal = await openScripted(project, script, ["--frontend", "minimal"], { rows: 60 });
+  async function enter(line, answer) {
+    await terminal.shows(/^>\s*$(?![^]*\S)/m);
+    terminal.submit(line);
+    await terminal.shows(answer);
+  }
+  await enter("/mode plan", /plan[^]*plan/);
+  await enter("/say", "It says one.");
+  project.write(says("two"));
+  await enter("/reload", "Reloaded");
+  await enter("/say", "It says two.");
+  await enter("write it", "That is all.");
+  expect(project.exists("a.txt")).toBe(false);
+  terminal.submit("/exit");
+  expect((await terminal.done).code).toBe(0);
 });

@@ -94,7 +94,10 @@ class Finder {
       if (replacedBy) return plugins.filter(({ run }) => run === undefined);
       // A plain plugin directory given with -e is judged like any other plugin.
       if (origin !== "flag" || found.verify) return plugins;
-      return plugins.map((plugin) => ({ ...plugin, packaged: plugin.run !== undefined || plugin.source !== found.directory }));
+      return plugins.map((plugin) => ({
+        ...plugin,
+        packaged: plugin.run !== undefined || plugin.source !== found.directory,
+      }));
     } catch (error) {
       if (origin === "flag") throw error;
       const message = `Skipping the package ${choice.options.source}: ${explain(error)}`;

@@ -33,9 +33,7 @@ export function pluginsOf({ name, directory, verify }: Package, parts: readonly 
   let verified: Promise<void> | undefined;
   const common = { packaged: true, verify: verify && (() => (verified ??= verify())) };
   const plugins = parts.flatMap(({ path, plugin }): FoundPlugin[] =>
-    plugin
-      ? [{ ...plugin, ...common, source: inside(path), main: plugin.main && inside(plugin.main) }]
-      : [],
+    plugin ? [{ ...plugin, ...common, source: inside(path), main: plugin.main && inside(plugin.main) }] : [],
   );
   const resources = parts.filter(({ plugin }) => !plugin);
   // Plugins' sources are protected from the model, and a file added to a local package would be run.

@@ -10,6 +10,7 @@ import { bootFixture } from "../../../fixtures/boot.ts";
 import { tenon } from "../../../fixtures/cli.ts";
 import { bootWith } from "../../../fixtures/plugin-files.ts";
 import { Project } from "../../../fixtures/project.ts";
+import { openTerminal } from "../../../fixtures/terminal.ts";
 
 /** A package whose plugin has the command `hello`. */
 const greeter = (directory, version, json = {}, imports = "") => ({
@@ -302,4 +303,15 @@ test("a module loader claims its folders and its key in package.json", async () 
   };
   await bootWith(files, ["-a"], { builtins: [loader] });
   expect(seen).toEqual(["keyed", "plain", "user", "project"]);
+});
+
+test("on a terminal, config asks which parts to switch", async () => {
+  const project = new Project({ ...KIT, "../home/settings.json": { packages: ["../kit"] } });
+  const terminal = openTerminal(project, ["config"]);
+  await terminal.shows(/5 +\[x\] +prompts +kit:prompts\/p\.md\nNumbers/);
+  terminal.submit("5");
+  await terminal.shows(/5 +\[ \] +prompts/);
+  terminal.submit("");
+  expect((await terminal.done).code).toBe(0);
+  expect(project.read("../home/settings.json")).toContain("-prompts/p.md");
 });
