@@ -22,6 +22,7 @@ export default defineConfig({
       optIn("llama"),
       optIn("pi"),
       optIn("install"),
+      optIn("screenshots"),
       optIn("kills"),
     ],
   },

@@ -19,7 +19,7 @@ export async function main(argv: readonly string[], installation: Installation):
   let debug = false;
   const report: Invocation["report"] = (text, cause) => {
     const trace = debug && cause !== undefined ? `\n${inspect(cause)}` : "";
-    terminal.stderr.write(printable(`tenon: ${text}${trace}\n`));
+    terminal.report(printable(`tenon: ${text}${trace}\n`));
   };
   try {
     const early = parseEarly(argv, installation);

@@ -1,4 +1,4 @@
-import { fstatSync } from "node:fs";
+import { fstatSync, writeSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { isatty } from "node:tty";
 import { explain, messageOf, TenonError } from "tenon/plugin-api";
@@ -24,6 +24,7 @@ export class ProcessTerminal implements Terminal {
   readonly #controller = new AbortController();
   readonly #openStdout: () => Writable;
   #onInterrupt: (() => void) | undefined;
+  readonly #reported: string[] = [];
   #stdout: Writable | undefined;
   #stderr: Writable | undefined;
 
@@ -57,6 +58,22 @@ export class ProcessTerminal implements Terminal {
   kindOf(stream: keyof typeof DESCRIPTORS): ReturnType<Terminal["kindOf"]> {
     if (isatty(DESCRIPTORS[stream])) return "terminal";
     return fstatSync(DESCRIPTORS[stream]).isCharacterDevice() ? "nothing" : "data";
+  }
+
+  report(text: string): void {
+    this.#reported.push(text);
+    this.stderr.write(text);
+  }
+
+  divertStderr(listener: (text: string) => void): { earlier: string[]; undo: () => void } {
+    const { stderr } = this;
+    stderr.write = (chunk: string | Uint8Array, ...rest: unknown[]) => {
+      listener(Buffer.from(chunk).toString());
+      const done = rest.at(-1);
+      if (typeof done === "function") process.nextTick(done);
+      return true;
+    };
+    return { earlier: [...this.#reported], undo: () => void Reflect.deleteProperty(stderr, "write") };
   }
 
   /** Turns the first signal into an orderly stop. A second signal exits at once. */
@@ -104,7 +121,8 @@ export class ProcessTerminal implements Terminal {
   }
 
   #giveUp(reason: TenonError): never {
-    if (!(reason instanceof Interrupted)) this.stderr.write(printable(`tenon: ${explain(reason)}\n`));
+    // Last of all, when a frontend has put the screen back.
+    if (!(reason instanceof Interrupted)) process.on("exit", () => writeSync(2, printable(`tenon: ${explain(reason)}\n`)));
     process.exit(reason.exitCode);
   }
 }

@@ -46,6 +46,8 @@ export interface Terminal {
   readonly stderr: Writable;
   /** What a standard stream is connected to, found without opening it. */
   kindOf(stream: "stdin" | "stdout" | "stderr"): "terminal" | "data" | "nothing";
+  /** Until undone, what would go to stderr goes to `listener`. Returns with the warnings that were printed before. */
+  divertStderr?(listener: (text: string) => void): { readonly earlier: readonly string[]; readonly undo: () => void };
   /** Aborts on Ctrl+C, SIGTERM, SIGHUP or a closed stdout. */
   readonly signal: AbortSignal;
   /** Until undone, SIGINT calls `handler` and aborts nothing. For frontends that leave the terminal in line mode. */

@@ -1,0 +1,73 @@
+// `npm run screenshots`: plays a scripted session and saves its screens, the README's among them.
+import { mkdirSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../../cli/build/source-tree.ts";
+import { bash, callTool } from "../../fixtures/model/script.ts";
+import { Project } from "../../fixtures/project.ts";
+import { openScripted } from "../../fixtures/terminal.ts";
+import { savePicture, SCHEMES } from "./picture.ts";
+
+const OUTPUT = join(tmpdir(), "tenon-screenshots");
+const FILES = {
+  "src/cart.js": "export function total(items) {\n  let sum = 0;\n  for (const item of items) sum += item.price;\n  return Math.round(sum * 100) / 100;\n}\n",
+  "check.js": `import { total } from "./src/cart.js";\nconst sum = total([{ price: 2.5, quantity: 3 }]);\nconsole.log(sum === 7.5 ? "ok: three at 2.50 cost 7.50" : "wrong: " + sum);`,
+  "package.json": { type: "module" },
+};
+const ANSWER = `\`total\` added each price **once**, whatever the quantity. It now multiplies.
+
+| Cart | Before | After |
+| --- | ---: | ---: |
+| 3 × 2.50 | 2.50 | 7.50 |`;
+const MORE = `## Next steps\n\n1. Keep prices in *cents*, so that no rounding is needed\n2. Refuse a negative quantity\n\n\`\`\`ts\nconst cents = (price: number): number => Math.round(price * 100); // exact\n\`\`\`\n\n> Both change the stored format.`;
+const edit = (oldText, newText) => callTool("edit", { path: "src/cart.js", edits: [{ oldText, newText }] });
+const SCRIPT = [
+  { thinking: "The total probably ignores a field. Read the cart first.", ...callTool("read", { path: "src/cart.js" }) },
+  edit("item.price;", "item.price * item.quantity;"),
+  bash("node check.js"),
+  { text: ANSWER },
+  callTool("todo", { items: [{ text: "Count quantities", status: "done" }, { text: "Keep prices in cents", status: "doing" }, { text: "Refuse negative quantities", status: "todo" }] }),
+  { text: MORE },
+  edit("Math.round(sum * 100) / 100", "sum"),
+];
+
+async function play(name: string, columns: number, rows: number, theme: string) {
+  const project = new Project(FILES);
+  project.git("checkout", "-qb", "main");
+  const scheme = SCHEMES[name];
+  const env = { COLORTERM: "truecolor", HOME: project.dir };
+  const terminal = await openScripted(project, SCRIPT, ["--use-theme", theme], { columns, rows, env, background: scheme.background });
+  terminal.submit("Carts with several of one item come out too cheap. Fix it.");
+  await terminal.shows(/3 × 2.50[^]*Ask for anything/);
+  return { terminal, save: (file: string) => savePicture(terminal, scheme, project.dir, file) };
+}
+
+test("the README's picture", async () => {
+  const { terminal, save } = await play("dark", 88, 34, "dark");
+  await save(join(ROOT, "docs/images/tui.png"));
+  expect(terminal.screen()).toContain("ok: three at 2.50 cost 7.50");
+});
+
+test.each([
+  ["dark", 80, 24, "system"],
+  ["light", 80, 24, "light"],
+  ["dark", 200, 50, "dark"],
+  ["light", 200, 50, "system"],
+])("%s at %ix%i, with the theme %s", async (name, columns, rows, theme) => {
+  mkdirSync(OUTPUT, { recursive: true });
+  const { terminal, save } = await play(name, columns, rows, theme);
+  const fileOf = (scene: string) => join(OUTPUT, `${name}-${columns}x${rows}-${scene}.png`);
+  terminal.submit("What next?");
+  await terminal.shows(/stored format[^]*Ask for anything/);
+  await save(fileOf("answer"));
+  terminal.type("/mo");
+  await terminal.shows("/mode");
+  await save(fileOf("menu"));
+  terminal.submit("de ask");
+  await terminal.shows("· ask");
+  terminal.submit("Drop the rounding.");
+  await terminal.shows("confirm");
+  await save(fileOf("approval"));
+  expect(terminal.screen()).toContain("Allow edit?");
+});
