@@ -122,7 +122,8 @@ export class ProcessTerminal implements Terminal {
 
   #giveUp(reason: TenonError): never {
     // Last of all, when a frontend has put the screen back.
-    if (!(reason instanceof Interrupted)) process.on("exit", () => writeSync(2, printable(`tenon: ${explain(reason)}\n`)));
+    if (!(reason instanceof Interrupted))
+      process.on("exit", () => writeSync(2, printable(`tenon: ${explain(reason)}\n`)));
     process.exit(reason.exitCode);
   }
 }

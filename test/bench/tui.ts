@@ -29,7 +29,8 @@ export default (ctx) => void ctx.contribute(Frontends, "seed", { async run(scope
 let isStreaming = false;
 const server = createServer((request, response) => void request.resume().on("end", () => void stream(response)));
 async function stream(response) {
-  const send = (delta, finish_reason = null) => response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`);
+  const send = (delta, finish_reason = null) =>
+    response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`);
   response.writeHead(200, { "content-type": "text/event-stream" });
   isStreaming = true;
   for (let n = 1; isStreaming; n++) {
@@ -41,8 +42,23 @@ async function stream(response) {
 await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
 
 const cwd = mkdtempSync(join(tmpdir(), "tenon-bench-"));
-const env = { PATH: process.env.PATH, HOME: cwd, TENON_HOME: join(cwd, "home"), TERM: "xterm-256color", COLORTERM: "truecolor" };
-const tenon = [join(ROOT, "dist/tenon.js"), "--base-url", `http://127.0.0.1:${server.address().port}/v1`, "--model", "m", "--context-window", "100000000", "--yolo"];
+const env = {
+  PATH: process.env.PATH,
+  HOME: cwd,
+  TENON_HOME: join(cwd, "home"),
+  TERM: "xterm-256color",
+  COLORTERM: "truecolor",
+};
+const tenon = [
+  join(ROOT, "dist/tenon.js"),
+  "--base-url",
+  `http://127.0.0.1:${server.address().port}/v1`,
+  "--model",
+  "m",
+  "--context-window",
+  "100000000",
+  "--yolo",
+];
 writeFileSync(join(cwd, "seed.ts"), SEEDER);
 spawnSync(process.execPath, [...tenon, "-e", "./seed.ts", "--frontend", "seed"], { cwd, env, stdio: "inherit" });
 
@@ -77,9 +93,22 @@ async function measure(mode: string, cols: number, rows: number) {
   const idle = { "idle CPU ms": +(cpuMs(child.pid) - before).toFixed(1), "idle bytes": output.length };
   await new Promise((resolve) => (child.onExit(resolve), child.write("\x04")));
   const at = (share: number) => +times.toSorted((a, b) => a - b)[Math.ceil(share * KEYS) - 1].toFixed(1);
-  return { mode, size: `${cols}x${rows}`, "load ms": Math.round(loadMs), "echo median": at(0.5), p95: at(0.95), p99: at(0.99), worst: at(1), ...idle };
+  return {
+    mode,
+    size: `${cols}x${rows}`,
+    "load ms": Math.round(loadMs),
+    "echo median": at(0.5),
+    p95: at(0.95),
+    p99: at(0.99),
+    worst: at(1),
+    ...idle,
+  };
 }
 
-console.table([await measure("fullscreen", 80, 24), await measure("fullscreen", 200, 50), await measure("regular", 120, 40)]);
+console.table([
+  await measure("fullscreen", 80, 24),
+  await measure("fullscreen", 200, 50),
+  await measure("regular", 120, 40),
+]);
 server.close();
 rmSync(cwd, { recursive: true });

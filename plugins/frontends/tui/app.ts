@@ -19,7 +19,10 @@ import { uiOf } from "./ui.ts";
 
 function whatIsLoaded({ scope, model, log }: Session): View {
   const { home, projectDir } = scope.use(Host);
-  const added = scope.use(Plugins).all().filter(({ origin, state }) => origin !== "default" && state !== "off");
+  const added = scope
+    .use(Plugins)
+    .all()
+    .filter(({ origin, state }) => origin !== "default" && state !== "off");
   const rows = [
     ["Model", `${fullName(model)} at ${new URL(model.baseUrl).origin}`],
     ["Session", log.id],
@@ -52,7 +55,9 @@ export class App {
 
   async run(): Promise<void> {
     const terminal = this.#scope.use(Terminal);
-    const warn = (text: string): void => this.#state.show({ type: "text", tone: "warning", text: text.replace(/^tenon: (warning: )?/, "") });
+    const warn = (text: string): void => {
+      if (text.trim()) this.#state.show({ type: "text", tone: "warning", text: text.replace(/^tenon: (warning: )?/, "") });
+    };
     const stderr = terminal.divertStderr?.(warn);
     const resized = (): void => this.#painter.resized();
     // The alternate screen hides what was printed before it.
@@ -65,7 +70,11 @@ export class App {
       this.#tty.stdout.off("resize", resized);
       this.#state.dialogs.close();
       this.#painter.leave();
-      this.#tty.write(this.#farewell().map((row) => `${row}\r\n`).join(""));
+      this.#tty.write(
+        this.#farewell()
+          .map((row) => `${row}\r\n`)
+          .join(""),
+      );
       await this.#tty.handBack();
       stderr?.undo();
     }
@@ -81,7 +90,15 @@ export class App {
       this.#state.dialogs.close();
       void chat.then((started) => started.close()).catch(() => {});
     };
-    const controls = new Controls({ scope: this.#scope, state: this.#state, painter: this.#painter, ui: this.#ui, chat, exit, lend: (work) => this.#lend(work) });
+    const controls = new Controls({
+      scope: this.#scope,
+      state: this.#state,
+      painter: this.#painter,
+      ui: this.#ui,
+      chat,
+      exit,
+      lend: (work) => this.#lend(work),
+    });
     this.#tty.listen(
       (event) => isLeaving || controls.handle(event),
       () => {
@@ -94,7 +111,9 @@ export class App {
     // In the regular mode, a frame is better late than in the wrong colours.
     if (this.#painter.isFullscreen) this.#painter.paint();
     setTimeout(() => setImmediate(open), 0);
-    await (await chat).closed;
+    await (
+      await chat
+    ).closed;
   }
 
   async #start(): Promise<Chat> {
@@ -108,7 +127,10 @@ export class App {
     chat.onSession((session) => {
       this.#attach(session);
       // A reload brings another instance of the themes.
-      void this.#scope.load(Themes).then((themes) => (themes === this.#state.themes ? undefined : this.#followThemes()), () => {});
+      void this.#scope.load(Themes).then(
+        (themes) => (themes === this.#state.themes ? undefined : this.#followThemes()),
+        () => {},
+      );
     });
     return chat;
   }

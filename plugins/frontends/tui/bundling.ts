@@ -18,7 +18,9 @@ export const plugins: Plugin[] = [
     name: "ink",
     setup(bundler) {
       for (const [filter, contents] of STAND_INS) bundler.onLoad({ filter }, () => ({ contents }));
-      bundler.onResolve({ filter: /^string-width$/ }, ({ importer }) => (importer === WIDTH ? undefined : { path: WIDTH }));
+      bundler.onResolve({ filter: /^string-width$/ }, ({ importer }) =>
+        importer === WIDTH ? undefined : { path: WIDTH },
+      );
     },
   },
 ];

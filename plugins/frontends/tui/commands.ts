@@ -16,13 +16,19 @@ function codeIn(token: Token): string[] {
 export async function copy(args: string, { scope, signal }: SlashContext): Promise<SlashResult | undefined> {
   const answer = scope
     .use(Session)
-    .log.entries.map((entry) => (entry.type === "message" && entry.message.role === "assistant" ? textOf(entry.message.content) : ""))
+    .log.entries.map((entry) =>
+      entry.type === "message" && entry.message.role === "assistant" ? textOf(entry.message.content) : "",
+    )
     .findLast((text) => text.trim());
   if (!answer) throw new UsageError("There is no answer to copy yet.", { code: "nothing_to_copy" });
   const blocks = Lexer.lex(answer).flatMap(codeIn);
   const choices = [
     { value: "all", label: "The whole answer" },
-    ...blocks.map((code, index) => ({ value: `${index + 1}`, label: `Code block ${index + 1}`, detail: oneLine(code, 120) })),
+    ...blocks.map((code, index) => ({
+      value: `${index + 1}`,
+      label: `Code block ${index + 1}`,
+      detail: oneLine(code, 120),
+    })),
   ];
   const ui = scope.use(Ui);
   const which = args || (blocks.length === 0 ? "all" : (await ui.pick({ title: "Copy", choices, signal }))?.value);
@@ -42,5 +48,13 @@ export function listKeys(scope: Scope): SlashResult {
   keymap.load(scope);
   const rows = keymap.bindings.map(({ id, keys, description }) => [keys.join(" "), description, id]);
   const note = `To change one, name its action in ${keymap.file}: { "tui.input.newLine": ["alt+j"] }`;
-  return { view: { type: "group", children: [{ type: "table", head: ["Keys", "Does", "Action"], rows }, { type: "text", tone: "muted", text: note }] } };
+  return {
+    view: {
+      type: "group",
+      children: [
+        { type: "table", head: ["Keys", "Does", "Action"], rows },
+        { type: "text", tone: "muted", text: note },
+      ],
+    },
+  };
 }

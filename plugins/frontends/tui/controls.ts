@@ -71,14 +71,15 @@ export class Controls {
     const { dialogs, composer, keymap } = state;
     const key = event.type === "key" ? event.key : "";
     const bindings = keymap.boundTo(key);
-    const run = (handlers: Handlers): boolean => bindings.some(({ id }) => id in handlers && handlers[id as Action]?.() !== false);
+    const run = (handlers: Handlers): boolean =>
+      bindings.some(({ id }) => id in handlers && handlers[id as Action]?.() !== false);
     const isText = event.type === "paste" || event.text !== undefined;
     state.selection = undefined;
     if (!keymap.is(key, "app.clear", "app.interrupt")) this.#previous = undefined;
     if (dialogs.current && keymap.is(key, "app.interrupt", "app.clear")) return dialogs.dismiss();
     if (dialogs.current?.handle(event) || run(this.#anywhere)) return;
     if (isText) state.typedAt = performance.now();
-    if (dialogs.current) return void (isText && composer.handle(event));
+    if (dialogs.current && !isText) return;
     if (keymap.is(key, "app.exit") && !composer.field.text) return this.#around.exit();
     if (composer.handle(event) || run(this.#inEditor)) return;
     const command = bindings.find((binding) => binding.command)?.command;
@@ -100,13 +101,21 @@ export class Controls {
   readonly #inEditor: Handlers = {
     "tui.input.submit": () => this.#send(false),
     "app.message.followUp": () => this.#send(true),
-    "app.message.dequeue": () => this.#takeBack(Object.values(this.#state.session?.dequeue() ?? {}).flat().map(withoutAttachments)),
+    "app.message.dequeue": () =>
+      this.#takeBack(
+        Object.values(this.#state.session?.dequeue() ?? {})
+          .flat()
+          .map(withoutAttachments),
+      ),
     "app.interrupt": () => this.#escape(),
     "app.clear": () => this.#clear(),
     "app.editor.external": () => this.#attempt(() => this.#editExternally()),
     "app.clipboard.pasteImage": () => this.#attempt(() => this.#pasteImage()),
     "app.history.search": () => this.#attempt(() => this.#searchHistory()),
-    "tui.altScreen.search": () => this.#attempt(() => this.#state.dialogs.ask<void>((context) => new SearchBar(context, () => this.#around.painter.viewport))),
+    "tui.altScreen.search": () =>
+      this.#attempt(() =>
+        this.#state.dialogs.ask<void>((context) => new SearchBar(context, () => this.#around.painter.viewport)),
+      ),
   };
 
   #attempt(work: () => Promise<unknown>): void {
@@ -175,7 +184,8 @@ export class Controls {
     if (details) return this.#toggle("details");
     if (isBusy) return this.#interrupt();
     this.#around.painter.viewport.follow();
-    if (this.#isSecondPress("app.interrupt") && !composer.field.text && options.doubleEscape) this.#submit(options.doubleEscape);
+    if (this.#isSecondPress("app.interrupt") && !composer.field.text && options.doubleEscape)
+      this.#submit(options.doubleEscape);
   }
 
   #clear(): void {
@@ -188,7 +198,9 @@ export class Controls {
 
   async #editExternally(): Promise<void> {
     const { composer, options } = this.#state;
-    composer.text = await this.#around.lend(() => editExternally(composer.text, options.externalEditor, this.#around.scope.use(Host)));
+    composer.text = await this.#around.lend(() =>
+      editExternally(composer.text, options.externalEditor, this.#around.scope.use(Host)),
+    );
   }
 
   async #pasteImage(): Promise<void> {

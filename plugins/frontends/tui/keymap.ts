@@ -115,7 +115,8 @@ export class Keymap {
         const keys = [value].flat().map((key) => (typeof key === "string" ? canonicalKey(key) : undefined));
         if (!ids.has(id)) host.warn(`${this.file}: there is no action "${id}". /keybindings lists them.`);
         else if (keys.every((key) => key !== undefined)) chosen.set(id, keys);
-        else host.warn(`${this.file}: ${JSON.stringify(value)} is not a key, or a list of keys, such as "ctrl+shift+p".`);
+        else
+          host.warn(`${this.file}: ${JSON.stringify(value)} is not a key, or a list of keys, such as "ctrl+shift+p".`);
       }
     } catch (error) {
       host.warn(explain(error), error);

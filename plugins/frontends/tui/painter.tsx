@@ -14,6 +14,7 @@ import { Viewport, type PlacedRow } from "./transcript/viewport.ts";
 
 /** The least time between two frames that no key asked for. A costly frame is followed by a longer rest. */
 const [FRAME_MS, REST_FACTOR] = [40, 6];
+const [LOADING_MS, NEWEST_BLOCKS] = [150, 8];
 /** On a narrower screen, panes go above the editor. */
 const PANE_FROM_COLUMNS = 110;
 /** Of a resumed session, only so many blocks are written to the scrollback. */
@@ -37,6 +38,7 @@ export class Painter {
   #busySince = 0;
   #timer: { readonly handle: NodeJS.Timeout; readonly at: number } | undefined;
   #restUntil = 0;
+  #patientUntil: number | undefined;
 
   constructor(state: State, tty: Tty) {
     this.#state = state;
@@ -74,11 +76,10 @@ export class Painter {
     this.paint();
   }
 
-  paint(): void {
+  paint(startedAt = performance.now()): void {
     clearTimeout(this.#timer?.handle);
-    this.#timer = undefined;
+    this.#timer = this.#patientUntil = undefined;
     if (!this.#tty.isHeld) return;
-    const startedAt = performance.now();
     const { isBusy, transcript, dialogs } = this.#state;
     if (isBusy !== this.#wasBusy) [this.#wasBusy, this.#busySince, this.#dock] = [isBusy, startedAt, undefined];
     transcript.settle();
@@ -103,13 +104,29 @@ export class Painter {
     const { transcript, options } = this.#state;
     if (options.mode === "fullscreen" && options.exitOutput !== "transcript") return [];
     const look = { ...this.#currentLooks().whole, details: false };
-    return [...this.#skipOld(look), ...transcript.blocks.flatMap((_, index) => (index < transcript.printed ? [] : transcript.rowsAt(index, look)))];
+    return [
+      ...this.#skipOld(look),
+      ...transcript.blocks.flatMap((_, index) => (index < transcript.printed ? [] : transcript.rowsAt(index, look))),
+    ];
   }
 
   #paintAt(at: number): void {
     if (this.#timer && this.#timer.at <= at) return;
     clearTimeout(this.#timer?.handle);
-    this.#timer = { at, handle: setTimeout(() => this.paint(), Math.max(0, at - performance.now())) };
+    this.#timer = { at, handle: setTimeout(() => this.#paintWhenReady(), Math.max(0, at - performance.now())) };
+  }
+
+  /** Gives a renderer or the highlighter a moment to load, rather than flash a frame without it. */
+  #paintWhenReady(): void {
+    const { assets, transcript } = this.#state;
+    const { misses } = assets;
+    const now = performance.now();
+    const { viewport } = this;
+    this.#timer = undefined;
+    transcript.settle();
+    for (const block of transcript.blocks.slice(-NEWEST_BLOCKS)) block.rows(viewport.look);
+    if (assets.misses === misses || now >= (this.#patientUntil ??= now + LOADING_MS)) this.paint(now);
+    else this.#paintAt(this.#patientUntil);
   }
 
   #switchScreen(isFullscreen: boolean): void {
@@ -127,9 +144,18 @@ export class Painter {
     const hasPane = this.isFullscreen && width >= PANE_FROM_COLUMNS && slots.has("pane");
     const details = this.#showsDetails;
     const known = this.#looks;
-    if (known?.whole.width === width && known.whole.details === details && hasPane === (known.pane !== undefined)) return known;
+    if (known?.whole.width === width && known.whole.details === details && hasPane === (known.pane !== undefined))
+      return known;
     const paint = paletteOf(themes.current(background));
-    const whole: Look = { width, paint, assets, clean, details, thinking, detailsKey: keymap.label("app.tools.expand") };
+    const whole: Look = {
+      width,
+      paint,
+      assets,
+      clean,
+      details,
+      thinking,
+      detailsKey: keymap.label("app.tools.expand"),
+    };
     const pane = hasPane ? { ...whole, width: Math.min(56, Math.floor(width * 0.3)) } : undefined;
     this.#dock = undefined;
     return (this.#looks = { whole, pane, transcript: pane ? { ...whole, width: width - pane.width - 1 } : whole });
@@ -140,7 +166,8 @@ export class Painter {
     const height = Math.max(1, this.#tty.rows - 1);
     const dock = (this.#dock ??= this.#drawDock(look, hasPane, height - 2));
     const activity = clip(this.#activity(look), look.width);
-    const rows = [...(activity ? ["", activity] : [""]), ...dock.rows];
+    // A passing hint takes the blank row, so that the transcript stays where it is.
+    const rows = [...(this.#state.isBusy && !this.#state.dialogs.current ? [""] : []), activity, ...dock.rows];
     const cut = Math.max(0, rows.length - height);
     const row = (dock.caret?.row ?? -Infinity) + rows.length - dock.rows.length - cut;
     return { rows: rows.slice(cut), caret: dock.caret && row >= 0 ? { row, column: dock.caret.column } : undefined };
@@ -169,7 +196,8 @@ export class Painter {
 
   #queuedRows({ paint, width }: Look): string[] {
     const { steering, followUp } = this.#state.queued;
-    const row = (when: string) => (text: string) => clip(`${paint.accent(when)} ${paint.muted(singleRow(oneLine(withoutAttachments(text), width)))}`, width - 4);
+    const row = (when: string) => (text: string) =>
+      clip(`${paint.accent(when)} ${paint.muted(singleRow(oneLine(withoutAttachments(text), width)))}`, width - 4);
     return [...steering.map(row("next:")), ...followUp.map(row("then:"))];
   }
 
@@ -180,28 +208,46 @@ export class Painter {
     const notes = [
       details ? `Showing details · ${keymap.label("app.tools.expand")} hides them` : "",
       this.isFullscreen && !this.viewport.isFollowing ? `↓ More below · ${keymap.label("tui.altScreen.bottom")}` : "",
-    ].filter(Boolean).map((note) => `  ${paint.accent(note)}`).join("");
+    ]
+      .filter(Boolean)
+      .map((note) => `  ${paint.accent(note)}`)
+      .join("");
     if (!isBusy) return notes;
     const running = [...new Set(transcript.running)].join(", ");
     const doing = phase ?? (running ? `Running ${running}` : transcript.isThinking ? "Thinking" : "Working");
-    return activityRow(singleRow(doing), performance.now() - this.#busySince, keymap.label("app.interrupt"), paint) + notes;
+    return (
+      activityRow(singleRow(doing), performance.now() - this.#busySince, keymap.label("app.interrupt"), paint) + notes
+    );
   }
 
   #paintFull(bottom: Frame, paneLook: Look | undefined): void {
     const { viewport } = this;
-    const { selection, dialogs: { current: dialog } } = this.#state;
+    const {
+      selection,
+      dialogs: { current: dialog },
+    } = this.#state;
     const height = (viewport.height = Math.max(1, this.#tty.rows - bottom.rows.length));
     this.visible = viewport.visible();
-    const marked = this.visible.map((row) => (dialog instanceof SearchBar ? dialog.search.marked(row, viewport.look.paint) : (selection?.marked(row) ?? row.text)));
+    const marked = this.visible.map((row) =>
+      dialog instanceof SearchBar
+        ? dialog.search.marked(row, viewport.look.paint)
+        : (selection?.marked(row) ?? row.text),
+    );
     const pane = paneLook && this.#paneRows(paneLook, height);
-    const rows = Array.from({ length: height }, (_, index) => (pane ? pad(marked[index] ?? "", viewport.look.width + 1) + (pane[index] ?? "") : (marked[index] ?? "")));
+    const rows = Array.from({ length: height }, (_, index) =>
+      pane ? pad(marked[index] ?? "", viewport.look.width + 1) + (pane[index] ?? "") : (marked[index] ?? ""),
+    );
     this.#full.draw(under(rows, bottom));
   }
 
   #paneRows(look: Look, height: number): readonly string[] {
     const rows = this.#state.slots.draw("pane", look).flatMap((view, index) => (index > 0 ? ["", ...view] : view));
     const key = [height, look.width, look.paint.theme.border, ...rows].join("\n");
-    if (this.#pane?.key !== key) this.#pane = { key, rows: this.#regions.pane.draw(<Pane rows={rows} height={height} look={look} />, look.width).rows };
+    if (this.#pane?.key !== key)
+      this.#pane = {
+        key,
+        rows: this.#regions.pane.draw(<Pane rows={rows} height={height} look={look} />, look.width).rows,
+      };
     return this.#pane.rows;
   }
 

@@ -41,7 +41,10 @@ export class State {
   session: Session | undefined;
   facts: Facts | undefined;
   selection: Selection | undefined;
-  queued: { readonly steering: readonly string[]; readonly followUp: readonly string[] } = { steering: [], followUp: [] };
+  queued: { readonly steering: readonly string[]; readonly followUp: readonly string[] } = {
+    steering: [],
+    followUp: [],
+  };
   details = false;
   thinking: boolean;
   /** How many commands have been submitted and have not ended. */
@@ -69,7 +72,11 @@ export class State {
     this.keymap = new Keymap(scope);
     this.composer = new Composer(this.keymap, () => observer.changed("dock"));
     this.dialogs = new DialogQueue(this.keymap, (opened) => this.#onDialog(opened));
-    this.assets = new Assets(scope, () => observer.changed("dock"), (text) => this.show({ type: "text", tone: "warning", text }));
+    this.assets = new Assets(
+      scope,
+      () => observer.changed("dock"),
+      (text) => this.show({ type: "text", tone: "warning", text }),
+    );
     this.transcript = this.#newTranscript();
   }
 
@@ -143,7 +150,10 @@ export class State {
     const isContinued = isFirst && before.printed > 0;
     if (!isContinued) this.transcript = this.#newTranscript();
     this.transcript.load(session.log.entries);
-    if (!isContinued) this.transcript.blocks.push(...(this.#early ?? []).filter((note) => before.blocks.indexOf(note) >= before.printed));
+    if (!isContinued)
+      this.transcript.blocks.push(
+        ...(this.#early ?? []).filter((note) => before.blocks.indexOf(note) >= before.printed),
+      );
     this.selection = undefined;
   }
 
@@ -156,7 +166,8 @@ export class State {
     this.transcript.handle(event);
     switch (event.type) {
       case "message_update":
-        if (event.assistantMessageEvent.type === "toolcall_start") this.phase = `Preparing ${event.assistantMessageEvent.toolName}`;
+        if (event.assistantMessageEvent.type === "toolcall_start")
+          this.phase = `Preparing ${event.assistantMessageEvent.toolName}`;
         return this.changed("transcript");
       case "tool_execution_update":
         return this.changed("transcript");
@@ -182,7 +193,8 @@ export class State {
         break;
       case "agent_settled": {
         const isLong = performance.now() - (this.#runStartedAt ?? Infinity) >= this.options.notifyAfterMs;
-        if (isLong && !event.aborted) this.#observer.needsAttention(event.errorMessage ? "The run failed" : "The run has ended");
+        if (isLong && !event.aborted)
+          this.#observer.needsAttention(event.errorMessage ? "The run failed" : "The run has ended");
         this.#runStartedAt = this.phase = undefined;
         break;
       }

@@ -11,11 +11,23 @@ const occurrences = (text, part) => text.split(part).length - 1;
 const REGULAR = ["--tui-mode", "regular"];
 
 /** Runs tenon from a shell that then prints the terminal's settings, and whatever input was left over. */
-const IN_SHELL = ["/bin/sh", "-c", 'trap : INT; "$@"; echo "code $?"; stty -a; echo Rest:; read -r rest; echo "[$rest]"', "sh", process.execPath, TENON];
+const IN_SHELL = [
+  "/bin/sh",
+  "-c",
+  'trap : INT; "$@"; echo "code $?"; stty -a; echo Rest:; read -r rest; echo "[$rest]"',
+  "sh",
+  process.execPath,
+  TENON,
+];
 
 function expectModesReset(terminal) {
   const { modes, buffer } = terminal.emulator;
-  expect(modes).toMatchObject({ bracketedPasteMode: false, mouseTrackingMode: "none", sendFocusMode: false, wraparoundMode: true });
+  expect(modes).toMatchObject({
+    bracketedPasteMode: false,
+    mouseTrackingMode: "none",
+    sendFocusMode: false,
+    wraparoundMode: true,
+  });
   expect(buffer.active.type).toBe("normal");
   expect(terminal.isCursorShown()).toBe(true);
   expect(occurrences(terminal.raw(), "\x1b[<u")).toBe(occurrences(terminal.raw(), "\x1b[>1u"));
@@ -35,7 +47,9 @@ describe("the regular mode", () => {
     const held = heldReply(`\`\`\`\n${lines.join("\n")}\n\`\`\`\n\nAll said.`, 0.9);
     const write = callTool("write", { path: "a.txt", content: numbered(200, "row").join("\n") });
     const command = ["/bin/sh", "-c", 'echo "from the shell"; exec "$@"', "sh", process.execPath, TENON];
-    const terminal = await openScripted(new Project(), [write, held.step], [...REGULAR, "--permission-mode", "ask"], { command });
+    const terminal = await openScripted(new Project(), [write, held.step], [...REGULAR, "--permission-mode", "ask"], {
+      command,
+    });
     terminal.submit("go");
     await terminal.shows(/of 20\d[^]*confirm/);
     terminal.press("enter");
@@ -45,12 +59,18 @@ describe("the regular mode", () => {
 
     const history = terminal.history();
     expect(lines.filter((line) => occurrences(history, line) !== 1)).toEqual([]);
-    expect(["from the shell", "row 3 end", "╭", "Working"].map((part) => occurrences(history, part))).toEqual([1, 1, 1, 0]);
+    expect(["from the shell", "row 3 end", "╭", "Working"].map((part) => occurrences(history, part))).toEqual([
+      1, 1, 1, 0,
+    ]);
     for (const clear of ["\x1b[2J", "\x1b[3J", "\x1bc"]) expect(terminal.raw()).not.toContain(clear);
   });
 
   test("details open on the alternate screen, and leave the scrollback as it was", async () => {
-    const terminal = await openScripted(new Project(), [bash("seq 101 112"), reply("Counted.")], [...REGULAR, "--yolo"]);
+    const terminal = await openScripted(
+      new Project(),
+      [bash("seq 101 112"), reply("Counted.")],
+      [...REGULAR, "--yolo"],
+    );
     terminal.submit("go");
     await terminal.shows(new RegExp(`Counted[^]*${IDLE}`));
     const before = terminal.history();
@@ -62,29 +82,37 @@ describe("the regular mode", () => {
   });
 });
 
-test.each(["fullscreen", "regular"])("%s: resizing while a reply streams repeats nothing and keeps the draft", async (mode) => {
-  const lines = numbered(6, "A paragraph that is long enough to be wrapped at forty columns, number");
-  const held = heldReply(`${lines.join("\n\n")}\n\nAll said.`, 0.6);
-  // The emulator is the one that this editor uses.
-  const terminal = await openScripted(new Project(), [held.step], ["--tui-mode", mode], { columns: 120, rows: 40, env: { TERM_PROGRAM: "vscode" } });
-  terminal.submit("go");
-  await terminal.shows("2 end");
-  terminal.type("my draft");
-  await terminal.shows("my draft");
-  terminal.resize(40, 40);
-  await terminal.shows(/^╭─{38}╮$/m);
-  terminal.resize(120, 40);
-  await terminal.shows(/^╭─{118}╮$/m);
-  held.release();
-  await terminal.shows("All said.");
-  await terminal.hides("Working");
-  const parts = [...numbered(6, "number"), "my draft", "╭", "╰"];
-  expect(parts.map((part) => occurrences(terminal.history(), part))).toEqual(parts.map(() => 1));
-  expect(occurrences(terminal.history(), "A paragraph")).toBe(6);
-});
+test.each(["fullscreen", "regular"])(
+  "%s: resizing while a reply streams repeats nothing and keeps the draft",
+  async (mode) => {
+    const lines = numbered(6, "A paragraph that is long enough to be wrapped at forty columns, number");
+    const held = heldReply(`${lines.join("\n\n")}\n\nAll said.`, 0.6);
+    // The emulator is the one that this editor uses.
+    const terminal = await openScripted(new Project(), [held.step], ["--tui-mode", mode], {
+      columns: 120,
+      rows: 40,
+      env: { TERM_PROGRAM: "vscode" },
+    });
+    terminal.submit("go");
+    await terminal.shows("2 end");
+    terminal.type("my draft");
+    await terminal.shows("my draft");
+    terminal.resize(40, 40);
+    await terminal.shows(/^╭─{38}╮$/m);
+    terminal.resize(120, 40);
+    await terminal.shows(/^╭─{118}╮$/m);
+    held.release();
+    await terminal.shows("All said.");
+    await terminal.hides("Working");
+    const parts = [...numbered(6, "number"), "my draft", "╭", "╰"];
+    expect(parts.map((part) => occurrences(terminal.history(), part))).toEqual(parts.map(() => 1));
+    expect(occurrences(terminal.history(), "A paragraph")).toBe(6);
+  },
+);
 
 describe("the terminal is put back", () => {
-  const start = (files = {}, args = [], env = {}) => openScripted(new Project(files), [], args, { command: IN_SHELL, env, rows: 40 });
+  const start = (files = {}, args = [], env = {}) =>
+    openScripted(new Project(files), [], args, { command: IN_SHELL, env, rows: 40 });
 
   test("after Ctrl+C during start-up, in Kitty's encoding too", async () => {
     const terminal = await start();
@@ -110,7 +138,9 @@ describe("the terminal is put back", () => {
   });
 
   test("for an external editor, whose text becomes the draft", async () => {
-    const terminal = await start({ "edit.sh": 'stty -a; echo Editing; read -r more; echo " $more" >> "$1"' }, [], { EDITOR: "sh edit.sh" });
+    const terminal = await start({ "edit.sh": 'stty -a; echo Editing; read -r more; echo " $more" >> "$1"' }, [], {
+      EDITOR: "sh edit.sh",
+    });
     await terminal.shows(IDLE);
     terminal.type("before");
     terminal.press("ctrl+g");
@@ -123,7 +153,10 @@ describe("the terminal is put back", () => {
   });
 
   test("on Ctrl+Z, and taken again on fg", async () => {
-    const terminal = openTerminal(new Project(), [], { command: ["/bin/bash", "--norc", "--noediting", "-i"], env: { PS1: "shell> " } });
+    const terminal = openTerminal(new Project(), [], {
+      command: ["/bin/bash", "--norc", "--noediting", "-i"],
+      env: { PS1: "shell> " },
+    });
     terminal.submit([process.execPath, TENON, ...compatibleModel("http://127.0.0.1:9/unused")].join(" "));
     await terminal.shows(IDLE);
     terminal.type("kept");
@@ -141,7 +174,11 @@ describe("the terminal is put back", () => {
 
 test("escapes in a reply, a file name, a command and its output never reach the terminal", async () => {
   const evil = "A\x1b[2JB\x1b]52;c;ZXZpbA==\x07C\rD";
-  const script = [callTool("write", { path: `${evil}.txt`, content: evil }), bash(`echo '${evil}' | tee out`), reply(`Said ${evil}.`)];
+  const script = [
+    callTool("write", { path: `${evil}.txt`, content: evil }),
+    bash(`echo '${evil}' | tee out`),
+    reply(`Said ${evil}.`),
+  ];
   const terminal = await openScripted(new Project(), script, ["--permission-mode", "ask"], { rows: 40 });
   terminal.submit("go");
   await terminal.shows(/Allow write[^]*confirm/);
@@ -156,7 +193,10 @@ test("escapes in a reply, a file name, a command and its output never reach the 
 
 test("under NO_COLOR it works and writes no colours, and CI changes nothing", async () => {
   const env = { NO_COLOR: "1", COLORTERM: "truecolor", CI: "true", DEV: "true" };
-  const terminal = await openScripted(new Project(), [reply("# Title\n\n```js\nconst a = 1;\n```")], [], { env, background: "#000000" });
+  const terminal = await openScripted(new Project(), [reply("# Title\n\n```js\nconst a = 1;\n```")], [], {
+    env,
+    background: "#000000",
+  });
   terminal.submit("go");
   await terminal.shows(new RegExp(`const a = 1;[^]*${IDLE}`));
   // oxlint-disable-next-line no-control-regex
@@ -172,7 +212,12 @@ test("a dumb terminal gets plain lines", async () => {
 
 test("a long run's end and a question ring the bell, unless the terminal has the focus", async () => {
   const script = [bash("touch a"), reply("First."), reply("Second.")];
-  const terminal = await openScripted(new Project(), script, ["--permission-mode", "ask", "--set", "tui.notifyAfterMs=0"]);
+  const terminal = await openScripted(new Project(), script, [
+    "--permission-mode",
+    "ask",
+    "--set",
+    "tui.notifyAfterMs=0",
+  ]);
   let bells = 0;
   terminal.emulator.onBell(() => bells++);
   terminal.submit("go");
@@ -190,7 +235,9 @@ test("a headless run reads none of the UI's code", async () => {
   const spy = `const fs = require("fs"), read = fs.readFileSync;
     fs.readFileSync = (file, ...rest) => (process.stderr.write(file + "\\n"), read(file, ...rest));`;
   const project = new Project({ "spy.cjs": spy });
-  const { stdout, stderr } = await runScripted(project, [reply("ok")], ["-p", "go"], { command: [process.execPath, "-r", "./spy.cjs", TENON] });
+  const { stdout, stderr } = await runScripted(project, [reply("ok")], ["-p", "go"], {
+    command: [process.execPath, "-r", "./spy.cjs", TENON],
+  });
   expect(stdout).toBe("ok\n");
   expect(stderr).toContain("dist/main.js");
   expect(stderr).not.toMatch(/dist\/tui-|node_modules\/(ink|react)/);

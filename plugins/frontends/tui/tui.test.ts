@@ -7,8 +7,10 @@ import { Project } from "../../../fixtures/project.ts";
 import { heldReply, IDLE, openScripted } from "../../../fixtures/terminal.ts";
 
 const answered = (text) => new RegExp(`${text}[^]*${IDLE}`);
-const lastPrompt = (terminal) => terminal.model.requests.at(-1).body.messages.findLast(({ role }) => role === "user").content;
-const clipboard = (terminal) => Buffer.from([...terminal.raw().matchAll(/\]52;c;([\w+/=]*)/g)].at(-1)?.[1] ?? "", "base64").toString();
+const lastPrompt = (terminal) =>
+  terminal.model.requests.at(-1).body.messages.findLast(({ role }) => role === "user").content;
+const clipboard = (terminal) =>
+  Buffer.from([...terminal.raw().matchAll(/\]52;c;([\w+/=]*)/g)].at(-1)?.[1] ?? "", "base64").toString();
 
 async function ready(script = [], args = [], options = {}, project = new Project()) {
   const terminal = await openScripted(project, script, args, options);
@@ -28,7 +30,8 @@ describe("the editor", () => {
     const lines = Array.from({ length: 500 }, (_, n) => `\tline ${n}`);
     const terminal = await ready([reply("Got it."), reply("Again.")]);
     const bytes = `\x1b[200~${lines.join("\r")}\x1b[201~`;
-    for (const chunk of bytes.match(/[^]{1,701}/g)) await new Promise((resolve) => setImmediate(resolve, terminal.type(chunk)));
+    for (const chunk of bytes.match(/[^]{1,701}/g))
+      await new Promise((resolve) => setImmediate(resolve, terminal.type(chunk)));
     await terminal.shows("[paste #1: 500 lines]");
     expect(terminal.model.requests).toEqual([]);
     terminal.press("tab", "backspace", "!");
@@ -96,9 +99,15 @@ describe("the editor", () => {
   });
 
   test.runIf(process.platform === "linux")("Ctrl+V attaches the clipboard's image", async () => {
-    const image = await sharp({ create: { width: 4, height: 4, channels: 3, background: "red" } }).png().toBuffer();
+    const image = await sharp({ create: { width: 4, height: 4, channels: 3, background: "red" } })
+      .png()
+      .toBuffer();
     const models = { providers: { "openai-compatible": { models: [{ id: "scripted", input: ["text", "image"] }] } } };
-    const project = new Project({ "a.png": image, "bin/wl-paste": "#!/bin/sh\ncat a.png", "../home/models.json": models });
+    const project = new Project({
+      "a.png": image,
+      "bin/wl-paste": "#!/bin/sh\ncat a.png",
+      "../home/models.json": models,
+    });
     chmodSync(project.path("bin/wl-paste"), 0o755);
     const env = { WAYLAND_DISPLAY: "none", PATH: `${project.path("bin")}:${project.env.PATH}` };
     const terminal = await ready([reply("Seen.")], [], { env }, project);
@@ -110,8 +119,14 @@ describe("the editor", () => {
   });
 
   test("keybindings.json moves keys, and its mistakes are named", async () => {
-    const bindings = '\ufeff{ "tui.input.submit": "Ctrl+S", "tui.input.newLine": ["enter"], "app.nope": [], "app.exit": "hyper+q" }';
-    const terminal = await ready([reply("Sent.")], [], { columns: 200 }, new Project({ "../home/keybindings.json": bindings }));
+    const bindings =
+      '\ufeff{ "tui.input.submit": "Ctrl+S", "tui.input.newLine": ["enter"], "app.nope": [], "app.exit": "hyper+q" }';
+    const terminal = await ready(
+      [reply("Sent.")],
+      [],
+      { columns: 200 },
+      new Project({ "../home/keybindings.json": bindings }),
+    );
     await terminal.shows(/no action "app.nope"[^]*"hyper\+q" is not a key/);
     terminal.press("a", "enter", "b", "ctrl+s");
     await terminal.shows("Sent.");
@@ -129,13 +144,18 @@ test("keys that are typed as an approval appears go to the draft, and do not ans
   terminal.press("down");
   await terminal.shows("❯ 2.");
   expect(project.exists("made")).toBe(false);
-  await expect.poll(() => (terminal.press("up", "enter", "down"), project.exists("made")), { interval: 500 }).toBe(true);
+  await expect
+    .poll(() => (terminal.press("up", "enter", "down"), project.exists("made")), { interval: 500 })
+    .toBe(true);
   await terminal.shows("❯ yes 1");
 });
 
 test("a wrapped command is copied without breaks or indent, by /copy and by dragging", async () => {
   const command = `docker run ${Array.from({ length: 12 }, (_, n) => `--option-${n}=value`).join(" ")}`;
-  const terminal = await ready([reply(`Run:\n\n\`\`\`sh\n${command}\n\`\`\``)], [], { env: { COLORTERM: "truecolor" }, background: "#000000" });
+  const terminal = await ready([reply(`Run:\n\n\`\`\`sh\n${command}\n\`\`\``)], [], {
+    env: { COLORTERM: "truecolor" },
+    background: "#000000",
+  });
   terminal.submit("go");
   await terminal.shows(answered("option-11"));
   const rows = terminal.screen().split("\n");
@@ -155,7 +175,10 @@ test("of 5,000 messages only those in sight are drawn, and all can be scrolled t
   const { project, session } = await bootFixture();
   const seeded = await session();
   for (let n = 0; n < 5000; n++) {
-    seeded.append({ type: "message", message: { role: "user", content: [{ type: "text", text: `Note ${n}.` }], timestamp: 0 } });
+    seeded.append({
+      type: "message",
+      message: { role: "user", content: [{ type: "text", text: `Note ${n}.` }], timestamp: 0 },
+    });
   }
   await seeded.close();
   const terminal = await ready([], ["-c"], {}, project);
@@ -196,7 +219,9 @@ test("a plugin's views, keys, dialogs and warnings are drawn, and its slots end 
   terminal.press("p", "e", "ctrl+e");
   await terminal.shows("Password");
   terminal.submit("hunter2");
-  await terminal.shows(/ {20}│ in pane[^]*stray print[^]*cannot be drawn[^]*eat pear 7[^]*in above\n╭[^]*╯\n {2}in below\n.*in status/);
+  await terminal.shows(
+    / {20}│ in pane[^]*stray print[^]*cannot be drawn[^]*eat pear 7[^]*in above\n╭[^]*╯\n {2}in below\n.*in status/,
+  );
   expect(terminal.raw()).not.toContain("hunter2");
   terminal.submit("/clear");
   await terminal.hides(/in (pane|above|below|status)|eat pear/);
@@ -205,7 +230,12 @@ test("a plugin's views, keys, dialogs and warnings are drawn, and its slots end 
 test("a theme file is used, followed as it changes, and chosen for good with /theme", async () => {
   const theme = (accent) => ({ name: "mine", vars: { main: accent }, colors: { accent: "main" } });
   const project = new Project({ "mine.json": theme("#010203") });
-  const terminal = await ready([], ["--theme", "mine.json", "--use-theme", "mine/dark"], { env: { COLORTERM: "truecolor" }, background: "#ffffff" }, project);
+  const terminal = await ready(
+    [],
+    ["--theme", "mine.json", "--use-theme", "mine/dark"],
+    { env: { COLORTERM: "truecolor" }, background: "#ffffff" },
+    project,
+  );
   const accent = () => terminal.emulator.buffer.active.getLine(terminal.cursor().row).getCell(2).getFgColor();
   await expect.poll(accent).toBe(0x010203);
   project.write({ "mine.json": theme("okhsl(0 0% 100%)") });

@@ -12,7 +12,8 @@ import type { Tty } from "./terminal/tty.ts";
 export function uiOf(state: State, tty: Tty, env: Environment): Ui {
   const { dialogs } = state;
   return {
-    select: (question) => dialogs.ask((context) => new Select(question, context, performance.now() - state.typedAt), question.signal),
+    select: (question) =>
+      dialogs.ask((context) => new Select(question, context, performance.now() - state.typedAt), question.signal),
     pick: (picker) => dialogs.ask((context) => new ListPicker(picker, context), picker.signal),
     input: (request) => dialogs.ask((context) => new TextInput(request, context), request.signal),
     show: (view) => state.show(view),

@@ -11,18 +11,30 @@ const ThemePaths = defineSetting<string[]>("themes");
 /** Later places win a clash of names. */
 async function places(scope: Scope): Promise<string[]> {
   const { home, projectDir, cwd } = scope.use(Host);
-  const named = scope.use(Args).strings("theme").map((path) => resolveTyped(path, cwd));
+  const named = scope
+    .use(Args)
+    .strings("theme")
+    .map((path) => resolveTyped(path, cwd));
   if (scope.use(Args).has("no-themes")) return named;
   const sources = [...scope.list(ResourceSources).values()];
   const packaged = await Promise.all(sources.map(async (source) => (await source.load())("themes", scope)));
-  const usual = [home, projectDir ?? []].flat().map((directory) => join(directory, "themes")).filter(existsSync);
-  const configured = scope.use(Settings).layersOf(ThemePaths).flatMap(({ value, base }) => value.map((path) => resolveTyped(path, base)));
+  const usual = [home, projectDir ?? []]
+    .flat()
+    .map((directory) => join(directory, "themes"))
+    .filter(existsSync);
+  const configured = scope
+    .use(Settings)
+    .layersOf(ThemePaths)
+    .flatMap(({ value, base }) => value.map((path) => resolveTyped(path, base)));
   return [...packaged.flat().map(({ path }) => path), ...usual, ...configured, ...named];
 }
 
 function filesAt(place: string): string[] {
   if (!statSync(place, { throwIfNoEntry: false })?.isDirectory()) return [place];
-  return readdirSync(place).filter((name) => /\.json$/i.test(name)).toSorted().map((name) => join(place, name));
+  return readdirSync(place)
+    .filter((name) => /\.json$/i.test(name))
+    .toSorted()
+    .map((name) => join(place, name));
 }
 
 /** A file that cannot be read is reported and left out. */

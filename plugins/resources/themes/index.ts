@@ -11,7 +11,8 @@ export default definePlugin((ctx) => {
     complete: async (typed) => (await choice.names()).filter((name) => name.startsWith(typed)),
     async run(typed, { scope, signal }) {
       const choices = typed ? [] : (await choice.names()).map((value) => ({ value, label: value }));
-      const name = typed || (await scope.use(Ui).pick({ title: "Theme", choices, current: choice.name, signal }))?.value;
+      const name =
+        typed || (await scope.use(Ui).pick({ title: "Theme", choices, current: choice.name, signal }))?.value;
       if (!name) return undefined;
       await choice.use(name);
       await scope.use(Settings).save("user", "theme", () => name);

@@ -22,7 +22,10 @@ export interface ThemeFile {
 /** Roles that the file leaves out come from the built-in theme of its appearance. */
 export async function readThemeFile(path: string, scope: Scope): Promise<ThemeFile> {
   const invalid = (problem: string): UsageError =>
-    new UsageError(`${path} is not a valid theme: ${problem}.`, { code: "bad_theme", remedy: "docs/tui.md describes the format." });
+    new UsageError(`${path} is not a valid theme: ${problem}.`, {
+      code: "bad_theme",
+      remedy: "docs/tui.md describes the format.",
+    });
   const json = parseJsonc(await readFile(path, "utf8"), path);
   const problems = (await scope.use(Schemas).validator(schema))(json, "the file");
   if (problems.length > 0) throw invalid(problems.join("; "));
@@ -33,7 +36,8 @@ export async function readThemeFile(path: string, scope: Scope): Promise<ThemeFi
     if (typeof value === "number" || value === "") return value;
     const named = Object.hasOwn(vars, value) && !seen.includes(value) ? vars[value] : undefined;
     const colour = named === undefined ? toHex(value) : resolve(named, role, [...seen, value]);
-    if (colour === undefined) throw invalid(`"${value}", for ${role}, is neither a colour nor a variable that leads to one`);
+    if (colour === undefined)
+      throw invalid(`"${value}", for ${role}, is neither a colour nor a variable that leads to one`);
     return colour;
   }
 

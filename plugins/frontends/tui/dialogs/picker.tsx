@@ -17,8 +17,12 @@ const MAX_ROWS = 14;
 /** Those that hold every word, in their own order. Failing that, the closest by letters. */
 function matching(choices: readonly Choice[], query: string): readonly Choice[] {
   const words = query.toLowerCase().split(/\s+/);
-  const exact = choices.filter(({ label, detail = "" }) => words.every((word) => `${label} ${detail}`.toLowerCase().includes(word)));
-  return exact.length > 0 ? exact : fuzzysort.go(query, choices, { key: "label", threshold: 0.3 }).map(({ obj }) => obj);
+  const exact = choices.filter(({ label, detail = "" }) =>
+    words.every((word) => `${label} ${detail}`.toLowerCase().includes(word)),
+  );
+  return exact.length > 0
+    ? exact
+    : fuzzysort.go(query, choices, { key: "label", threshold: 0.3 }).map(({ obj }) => obj);
 }
 
 /** A long list that typing narrows. */
@@ -35,7 +39,10 @@ export class ListPicker implements Dialog {
     this.#picker = picker;
     this.#context = context;
     this.#matches = picker.choices;
-    this.#selected = Math.max(0, picker.choices.findIndex(({ value }) => value === picker.current));
+    this.#selected = Math.max(
+      0,
+      picker.choices.findIndex(({ value }) => value === picker.current),
+    );
   }
 
   handle(event: Typing): boolean {
@@ -66,7 +73,11 @@ export class ListPicker implements Dialog {
     const count = this.#matches.length;
     // The height stays the same while the list is narrowed, so that nothing jumps.
     const rows = Math.max(1, Math.min(MAX_ROWS, choices.length, height - 5));
-    const hints = [{ key: keymap.label("tui.input.submit"), label: "choose" }, ...actions, { key: keymap.label("app.interrupt"), label: "close" }];
+    const hints = [
+      { key: keymap.label("tui.input.submit"), label: "choose" },
+      ...actions,
+      { key: keymap.label("app.interrupt"), label: "close" },
+    ];
     return (
       <>
         <Box justifyContent="space-between" columnGap={2}>
@@ -87,7 +98,8 @@ export class ListPicker implements Dialog {
   #edit(event: Typing): boolean {
     const before = this.#query.text;
     const isHandled = this.#query.handle(event, this.#context.keymap);
-    if (this.#query.text !== before) [this.#matches, this.#selected] = [matching(this.#picker.choices, this.#query.text), 0];
+    if (this.#query.text !== before)
+      [this.#matches, this.#selected] = [matching(this.#picker.choices, this.#query.text), 0];
     return isHandled;
   }
 }

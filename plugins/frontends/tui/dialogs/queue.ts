@@ -48,7 +48,10 @@ export class DialogQueue {
         resolve(value);
         if (index === 0) this.#showNext();
       };
-      const waiting: Waiting = { open: () => make({ keymap: this.#keymap, answer, redraw: () => this.#onChange() }), dismiss: () => answer() };
+      const waiting: Waiting = {
+        open: () => make({ keymap: this.#keymap, answer, redraw: () => this.#onChange() }),
+        dismiss: () => answer(),
+      };
       signal?.addEventListener("abort", waiting.dismiss);
       if (this.#waiting.push(waiting) === 1) this.#showNext();
     });

@@ -23,7 +23,11 @@ export class SearchBar implements Dialog {
   handle(event: Typing): boolean {
     const { keymap } = this.#context;
     const key = event.type === "key" ? event.key : "";
-    const direction = keymap.is(key, "tui.editor.cursorDown") ? 1 : keymap.is(key, "tui.input.submit", "tui.editor.cursorUp", "tui.altScreen.search") ? -1 : 0;
+    const direction = keymap.is(key, "tui.editor.cursorDown")
+      ? 1
+      : keymap.is(key, "tui.input.submit", "tui.editor.cursorUp", "tui.altScreen.search")
+        ? -1
+        : 0;
     const before = this.#field.text;
     if (direction && this.search.found) this.search.step(direction, this.#viewport());
     const isHandled = direction !== 0 || this.#field.handle(event, keymap);
@@ -37,7 +41,14 @@ export class SearchBar implements Dialog {
     return (
       <>
         <Rows rows={hang(this.#field.draw({ width: width - 9, height: 1, paint }).rows, label)} />
-        <Hints hints={[["↑", "earlier"], ["↓", "later"], [this.#context.keymap.label("app.interrupt"), "close"]]} look={look} />
+        <Hints
+          hints={[
+            ["↑", "earlier"],
+            ["↓", "later"],
+            [this.#context.keymap.label("app.interrupt"), "close"],
+          ]}
+          look={look}
+        />
       </>
     );
   }

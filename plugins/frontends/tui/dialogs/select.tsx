@@ -37,7 +37,8 @@ export class Select implements Dialog {
     const numbered = event.type === "key" && !this.#wait ? Number(event.text) - 1 : -1;
     if (is("tui.editor.cursorUp", "tui.editor.cursorDown")) {
       this.#selected = (this.#selected + (is("tui.editor.cursorUp") ? -1 : 1) + options.length) % options.length;
-    } else if (is("tui.altScreen.pageUp", "tui.altScreen.pageDown")) return this.scroll(this.#page.rows * (is("tui.altScreen.pageUp") ? -1 : 1));
+    } else if (is("tui.altScreen.pageUp", "tui.altScreen.pageDown"))
+      return this.scroll(this.#page.rows * (is("tui.altScreen.pageUp") ? -1 : 1));
     else if (options[numbered] !== undefined) this.#selected = numbered;
     else if (is("tui.input.submit")) {
       if (!this.#wait) answer(options[this.#selected] ?? "");
@@ -55,7 +56,7 @@ export class Select implements Dialog {
 
   draw(look: Look, height: number): ReactElement {
     const { paint, width } = look;
-    const title = wrap(paint.bold(cleanVisibly(this.title)), width);
+    const title = wrap(paint.accent(paint.bold(cleanVisibly(this.title))), width);
     const options = this.#optionRows(look, Math.max(1, height >> 1));
     const { view, detail } = this.#content(look);
     const room = height - options.length - 3;
@@ -68,10 +69,20 @@ export class Select implements Dialog {
     this.#top = Math.min(this.#top, Math.max(0, all.length - rows));
     const { keymap } = this.#context;
     const position = `Lines ${this.#top + 1}-${this.#top + rows} of ${all.length}: ${keymap.label("tui.altScreen.pageDown")} and ${keymap.label("tui.altScreen.pageUp")} scroll`;
-    const answers = [["↑↓", "choose"], [keymap.label("tui.input.submit"), "confirm"]] as const;
+    const answers = [
+      ["↑↓", "choose"],
+      [keymap.label("tui.input.submit"), "confirm"],
+    ] as const;
     return (
       <>
-        <Rows rows={[...head, ...all.slice(this.#top, this.#top + rows), ...(fits ? [] : [paint.warning(position)]), ...foot]} />
+        <Rows
+          rows={[
+            ...head,
+            ...all.slice(this.#top, this.#top + rows),
+            ...(fits ? [] : [paint.warning(position)]),
+            ...foot,
+          ]}
+        />
         <Box marginY={1}>
           <Rows rows={options} />
         </Box>
@@ -84,9 +95,14 @@ export class Select implements Dialog {
     const drawn = this.#question.options.map((option, index) => {
       const rows = hang(wrap(cleanVisibly(option), width - 6), `${index + 1}. `);
       if (index !== this.#selected) return hang(rows, "  ");
-      return hang(rows, "❯ ").map((row) => (this.#wait ? paint.muted(row) : band(paint.accent(paint.bold(row)), width, paint.selectedBg)));
+      return hang(rows, "❯ ").map((row) =>
+        this.#wait ? paint.muted(row) : band(paint.accent(paint.bold(row)), width, paint.selectedBg),
+      );
     });
-    const [start, end] = [drawn.slice(0, this.#selected).flat().length, drawn.slice(0, this.#selected + 1).flat().length];
+    const [start, end] = [
+      drawn.slice(0, this.#selected).flat().length,
+      drawn.slice(0, this.#selected + 1).flat().length,
+    ];
     const top = Math.min(start, Math.max(0, end - height));
     return drawn.flat().slice(top, top + height);
   }
@@ -96,7 +112,7 @@ export class Select implements Dialog {
     const { view, detail } = this.#question;
     const { misses } = look.assets;
     const exact = { ...look, clean: cleanVisibly };
-    const drawn = { look, view: view ? viewRows(view, exact) : [], detail: detail ? viewRows(detail, exact) : [] };
+    const drawn = { look, view: view ? viewRows(view, exact) : [], detail: detail ? [...(view ? [""] : []), ...viewRows(detail, exact)] : [] };
     if (look.assets.misses === misses) this.#drawn = drawn;
     return drawn;
   }

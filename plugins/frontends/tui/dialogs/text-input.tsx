@@ -34,12 +34,25 @@ export class TextInput implements Dialog {
     const { kind, placeholder = "" } = this.#request;
     const title = wrap(paint.bold(cleanVisibly(this.title)), width).slice(0, Math.max(1, height - 3));
     const room = Math.max(1, height - title.length - 2);
-    const { rows } = this.#field.draw({ width: width - 2, height: room, paint, placeholder: singleRow(placeholder), isSecret: kind === "secret" });
+    const { rows } = this.#field.draw({
+      width: width - 2,
+      height: room,
+      paint,
+      placeholder: singleRow(placeholder),
+      isSecret: kind === "secret",
+    });
     const newLine = kind === "lines" ? [[keymap.label("tui.input.newLine"), "new line"] as const] : [];
     return (
       <>
         <Rows rows={[...title, ...hang(rows, paint.accent("❯ ")), ""]} />
-        <Hints hints={[[keymap.label("tui.input.submit"), "confirm"], ...newLine, [keymap.label("app.interrupt"), "dismiss"]]} look={look} />
+        <Hints
+          hints={[
+            [keymap.label("tui.input.submit"), "confirm"],
+            ...newLine,
+            [keymap.label("app.interrupt"), "dismiss"],
+          ]}
+          look={look}
+        />
       </>
     );
   }

@@ -33,7 +33,12 @@ function Editor({ composer: { field, menu }, look, height, placeholder }: DockPr
     <>
       {menu && (
         <Box paddingX={2}>
-          <ItemList items={menu.items} selected={menu.selected} height={Math.min(MENU_ROWS, Math.ceil(height / 3))} look={narrower(look, 4)} />
+          <ItemList
+            items={menu.items}
+            selected={menu.selected}
+            height={Math.min(MENU_ROWS, Math.ceil(height / 3))}
+            look={narrower(look, 4)}
+          />
         </Box>
       )}
       <Framed colour={paint.theme[isShell ? "bashMode" : "border"]}>
@@ -56,16 +61,38 @@ export function Dock(props: DockProps): ReactElement {
   return (
     <Box flexDirection="column" width={look.width}>
       {widgets(props.above)}
-      {dialog ? <Framed colour={look.paint.theme.accent}>{dialog.draw(narrower(look, FRAME_CELLS), height - 4)}</Framed> : <Editor {...props} />}
+      {dialog ? (
+        <Framed colour={look.paint.theme.accent}>{dialog.draw(narrower(look, FRAME_CELLS), height - 4)}</Framed>
+      ) : (
+        <Editor {...props} />
+      )}
       {widgets(props.below)}
       {footer && <Footer {...footer} look={look} />}
     </Box>
   );
 }
 
-export function Pane({ rows, height, look }: { readonly rows: readonly string[]; readonly height: number; readonly look: Look }): ReactElement {
+export function Pane({
+  rows,
+  height,
+  look,
+}: {
+  readonly rows: readonly string[];
+  readonly height: number;
+  readonly look: Look;
+}): ReactElement {
   return (
-    <Box width={look.width} height={height} paddingX={1} paddingTop={1} borderStyle="single" borderColor={inkColour(look.paint.theme.border)} borderTop={false} borderRight={false} borderBottom={false}>
+    <Box
+      width={look.width}
+      height={height}
+      paddingX={1}
+      paddingTop={1}
+      borderStyle="single"
+      borderColor={inkColour(look.paint.theme.border)}
+      borderTop={false}
+      borderRight={false}
+      borderBottom={false}
+    >
       <Rows rows={fitted(rows, height - 1, look)} />
     </Box>
   );

@@ -24,11 +24,21 @@ export class InkRegion {
     const stdout = this.#stdout as unknown as NodeJS.WriteStream;
     // In debug mode Ink hands over each frame whole, and at once.
     if (this.#instance) this.#instance.rerender(element);
-    else this.#instance = render(element, { stdout, debug: true, patchConsole: false, exitOnCtrlC: false, isScreenReaderEnabled: false });
+    else
+      this.#instance = render(element, {
+        stdout,
+        debug: true,
+        patchConsole: false,
+        exitOnCtrlC: false,
+        isScreenReaderEnabled: false,
+      });
     const rows = this.#output.split("\n");
     const row = rows.findIndex((text) => text.includes(CARET[0]));
     const [before = "", ...after] = rows[row]?.split(CARET[0]) ?? [];
     if (row === -1) return { rows };
-    return { rows: rows.with(row, before + after.join("").replaceAll(CARET[1], "")), caret: { row, column: widthOf(before) } };
+    return {
+      rows: rows.with(row, before + after.join("").replaceAll(CARET[1], "")),
+      caret: { row, column: widthOf(before) },
+    };
   }
 }

@@ -22,12 +22,20 @@ export function Framed({ colour, children }: { readonly colour: Colour; readonly
   );
 }
 
-export function Hints({ hints, look }: { readonly hints: readonly (readonly [key: string, does: string])[]; readonly look: Look }): ReactElement {
+export function Hints({
+  hints,
+  look,
+}: {
+  readonly hints: readonly (readonly [key: string, does: string])[];
+  readonly look: Look;
+}): ReactElement {
   const { paint } = look;
   return (
     <Box flexWrap="wrap" columnGap={2}>
       {hints.map(([key, does]) => (
-        <Text key={key} wrap="truncate">{`${paint.muted(key)} ${paint.dim(does)}`.trim()}</Text>
+        <Text key={key} wrap="truncate">
+          {`${paint.muted(key)} ${paint.dim(does)}`.trim()}
+        </Text>
       ))}
     </Box>
   );
@@ -40,19 +48,35 @@ export interface Listed {
 }
 
 /** The items around the selected one, with their details in a column. */
-export function ItemList(props: { readonly items: readonly Listed[]; readonly selected: number | undefined; readonly height: number; readonly look: Look }): ReactElement {
-  const { items, selected, height, look: { paint, width } } = props;
+export function ItemList(props: {
+  readonly items: readonly Listed[];
+  readonly selected: number | undefined;
+  readonly height: number;
+  readonly look: Look;
+}): ReactElement {
+  const {
+    items,
+    selected,
+    height,
+    look: { paint, width },
+  } = props;
   const top = Math.max(0, Math.min((selected ?? 0) - (height >> 1), items.length - height));
   const visible = items.slice(top, top + height);
   const shallowest = Math.min(...visible.map(({ depth = 0 }) => depth));
-  const labels = visible.map(({ label, depth = 0 }) => " ".repeat(Math.min(2 * (depth - shallowest), width >> 2)) + singleRow(label.slice(0, 2 * width)));
+  const labels = visible.map(
+    ({ label, depth = 0 }) =>
+      " ".repeat(Math.min(2 * (depth - shallowest), width >> 2)) + singleRow(label.slice(0, 2 * width)),
+  );
   const details = visible.map(({ detail = "" }) => singleRow(detail.slice(0, 2 * width)));
-  const detailWidth = Math.min(Math.max(0, ...details.map(widthOf)), Math.floor(width * 0.55));
+  const detailWidth = Math.min(Math.max(0, ...details.map(widthOf)), Math.floor(width * 0.45));
   const column = Math.min(Math.max(0, ...labels.map(widthOf)), width - 2 - (detailWidth && detailWidth + 2));
   const rows = labels.map((label, index) => {
     const isSelected = top + index === selected;
     const name = pad(clip(label, column), column);
-    const row = clip(`${isSelected ? paint.accent(`❯ ${paint.bold(name)}`) : `  ${name}`}${detailWidth ? `  ${paint.muted(details[index] ?? "")}` : ""}`, width);
+    const row = clip(
+      `${isSelected ? paint.accent(`❯ ${paint.bold(name)}`) : `  ${name}`}${detailWidth ? `  ${paint.muted(details[index] ?? "")}` : ""}`,
+      width,
+    );
     return isSelected ? band(row, width, paint.selectedBg) : row;
   });
   return <Rows rows={rows} />;

@@ -35,7 +35,10 @@ export class Assets {
     if (!this.#loaded.has(key)) {
       this.#loaded.set(key, slot);
       void load()
-        .then((value) => (slot.value = value), (error: unknown) => this.#onFailure(explain(error)))
+        .then(
+          (value) => (slot.value = value),
+          (error: unknown) => this.#onFailure(explain(error)),
+        )
         .then(() => {
           slot.isReady = true;
           this.#onLoad();

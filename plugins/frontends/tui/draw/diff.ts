@@ -19,9 +19,17 @@ function partsOf(diff: string): Part[] {
   for (const line of diff.replace(/\n$/, "").split("\n")) {
     const [sign = " "] = line;
     const hunk = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line);
-    const name = line.slice(4).replace(/^[ab]\//, "").trimEnd();
+    const name = line
+      .slice(4)
+      .replace(/^[ab]\//, "")
+      .trimEnd();
     if (hunk) {
-      [before, removable, after, addable] = [Number(hunk[1]), Number(hunk[2] ?? 1), Number(hunk[3]), Number(hunk[4] ?? 1)];
+      [before, removable, after, addable] = [
+        Number(hunk[1]),
+        Number(hunk[2] ?? 1),
+        Number(hunk[3]),
+        Number(hunk[4] ?? 1),
+      ];
       parts.push({ lines: (lines = []) });
     } else if (removable + addable > 0 && " +-".includes(sign)) {
       lines.push({ sign, number: sign === "-" ? before : after, text: line.slice(1) });
@@ -33,7 +41,9 @@ function partsOf(diff: string): Part[] {
   }
   // git's heading names the file again, which matters only where nothing else does.
   const isRepeat = (part: Part, index: number): boolean =>
-    "note" in part && part.note.startsWith("diff --git") && parts.slice(index + 1, index + 3).some((next) => "file" in next);
+    "note" in part &&
+    part.note.startsWith("diff --git") &&
+    parts.slice(index + 1, index + 3).some((next) => "file" in next);
   return parts.filter((part, index) => !isRepeat(part, index));
 }
 
@@ -41,7 +51,12 @@ function hunkRows(lines: readonly Line[], language: string, digits: number, look
   const { paint, width } = look;
   const coloured = highlighted(lines.map(({ text }) => text).join("\n"), language, look).split("\n");
   return lines.flatMap(({ sign, number, text }, index) => {
-    const [tone, shade] = sign === "+" ? [paint.toolDiffAdded, paint.diffAddedBg] : sign === "-" ? [paint.toolDiffRemoved, paint.diffRemovedBg] : [paint.dim, String];
+    const [tone, shade] =
+      sign === "+"
+        ? [paint.toolDiffAdded, paint.diffAddedBg]
+        : sign === "-"
+          ? [paint.toolDiffRemoved, paint.diffRemovedBg]
+          : [paint.dim, String];
     const code = sign === " " || isShaded(shade) ? (coloured[index] ?? text) : tone(text);
     const rows = hang(wrap(code, width - digits - 3, "code"), tone(`${`${number}`.padStart(digits)} ${sign} `));
     return rows.map((row) => band(row, width, shade));
@@ -52,14 +67,18 @@ function hunkRows(lines: readonly Line[], language: string, digits: number, look
 export function diffRows(diff: string, look: Look, named = ""): string[] {
   const { paint, width } = look;
   const parts = partsOf(look.clean(diff));
-  const digits = `${parts.reduce((most, part) => Math.max(most, "lines" in part ? (part.lines.at(-1)?.number ?? 0) : 0), 0)}`.length + 1;
+  const digits =
+    `${parts.reduce((most, part) => Math.max(most, "lines" in part ? (part.lines.at(-1)?.number ?? 0) : 0), 0)}`
+      .length + 1;
   const isLone = parts.filter((part) => "file" in part).length === 1;
   let language = "";
   return parts.flatMap((part, index) => {
     if ("note" in part) return wrap(paint.muted(part.note), width);
     if ("file" in part) {
       language = extname(part.file).slice(1);
-      return isLone && named.includes(part.file) ? [] : [...(index > 1 ? [""] : []), ...wrap(paint.bold(part.file), width)];
+      return isLone && named.includes(part.file)
+        ? []
+        : [...(index > 1 ? [""] : []), ...wrap(paint.bold(part.file), width)];
     }
     const skipped = "lines" in (parts[index - 1] ?? {}) ? [paint.dim("…".padStart(digits))] : [];
     return [...skipped, ...hunkRows(part.lines, language, digits, look)];

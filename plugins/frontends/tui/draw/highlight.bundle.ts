@@ -22,10 +22,14 @@ export function highlight(code: string, language: string, paint: Palette): strin
   if (!hljs.getLanguage(language)) return code;
   const open: (ThemeRole | undefined)[] = [];
   const { value } = hljs.highlight(code, { language, ignoreIllegals: true });
-  return value.replace(/<span class="(?:hljs-)?([^ "]*)[^>]*>|<\/span>|([^<]+)/g, (_, scope?: string, html?: string) => {
-    if (html !== undefined) return paint[open.at(-1) ?? "text"](html.replace(/&[^;]+;/g, (entity) => ENTITIES[entity] ?? entity));
-    if (scope === undefined) open.pop();
-    else open.push(ROLES.get(scope) ?? open.at(-1));
-    return "";
-  });
+  return value.replace(
+    /<span class="(?:hljs-)?([^ "]*)[^>]*>|<\/span>|([^<]+)/g,
+    (_, scope?: string, html?: string) => {
+      if (html !== undefined)
+        return paint[open.at(-1) ?? "text"](html.replace(/&[^;]+;/g, (entity) => ENTITIES[entity] ?? entity));
+      if (scope === undefined) open.pop();
+      else open.push(ROLES.get(scope) ?? open.at(-1));
+      return "";
+    },
+  );
 }

@@ -19,7 +19,9 @@ function span(token: MarkedToken, paint: Palette): string {
       return paint.italic(inline(token.tokens, paint));
     case "del":
       // One tilde is more often "about" or a home directory.
-      return token.raw.startsWith("~~") ? paint.strikethrough(inline(token.tokens, paint)) : `~${inline(token.tokens, paint)}~`;
+      return token.raw.startsWith("~~")
+        ? paint.strikethrough(inline(token.tokens, paint))
+        : `~${inline(token.tokens, paint)}~`;
     case "codespan":
       return paint.mdCode(token.text);
     case "link":
@@ -33,7 +35,9 @@ function span(token: MarkedToken, paint: Palette): string {
     case "escape":
       return token.text;
     case "text":
-      return token.tokens ? inline(token.tokens, paint) : token.text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (_, name: string) => ENTITIES[name] ?? "");
+      return token.tokens
+        ? inline(token.tokens, paint)
+        : token.text.replace(/&(amp|lt|gt|quot|#39|nbsp);/g, (_, name: string) => ENTITIES[name] ?? "");
     default:
       return /^<br ?\/?>$/i.test(token.raw) ? "\n" : token.raw;
   }
@@ -43,7 +47,13 @@ function listRows({ items, ordered, start, loose }: Tokens.List, look: Look): st
   const first = start === "" ? 1 : start;
   const digits = `${first + items.length - 1}`.length;
   return items.flatMap((item, index) => {
-    const bullet = item.task ? (item.checked ? "✓ " : "○ ") : ordered ? `${`${first + index}`.padStart(digits)}. ` : "• ";
+    const bullet = item.task
+      ? item.checked
+        ? "✓ "
+        : "○ "
+      : ordered
+        ? `${`${first + index}`.padStart(digits)}. `
+        : "• ";
     const rows = blocks(item.tokens, narrower(look, bullet.length), loose);
     return [...(loose && index > 0 ? [""] : []), ...hang(rows.length > 0 ? rows : [""], look.paint.accent(bullet))];
   });
@@ -102,6 +112,9 @@ export function settledLength(text: string): number {
   const lines = text.slice(0, text.lastIndexOf("\n") + 1);
   const tokens = new Lexer().blockTokens(lines, []);
   const last = tokens.findLastIndex(({ type }) => type !== "space");
-  const settled = tokens.slice(0, Math.max(0, last)).map(({ raw }) => raw).join("");
+  const settled = tokens
+    .slice(0, Math.max(0, last))
+    .map(({ raw }) => raw)
+    .join("");
   return settled.trim() && text.startsWith(settled) ? settled.length : 0;
 }

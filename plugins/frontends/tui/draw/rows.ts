@@ -15,7 +15,8 @@ const LEADING_SPACE = /^((?:\x1b\[[\d;]*m)*) /;
 export const clean = (text: string): string => printable(text).replaceAll("\t", "    ");
 
 /** Like `clean`, for what the user must judge: no part of it is dropped. */
-export const cleanVisibly = (text: string): string => clean(text.replaceAll("\x1b", "␛").replace(/[\x80-\x9f]/g, "\ufffd"));
+export const cleanVisibly = (text: string): string =>
+  clean(text.replaceAll("\x1b", "␛").replace(/[\x80-\x9f]/g, "\ufffd"));
 
 export const singleRow = (text: string): string => cleanVisibly(text).replace(/\s*\n\s*/g, " ");
 
@@ -24,7 +25,11 @@ export function wrap(text: string, width: number, kind: "prose" | "code" = "pros
   const columns = Math.max(2, width);
   return text.split("\n").flatMap((line) => {
     if (widthOf(line) <= columns) return [line];
-    const [first = "", ...rest] = wrapAnsi(line, columns, { hard: true, trim: false, wordWrap: kind === "prose" }).split("\n");
+    const [first = "", ...rest] = wrapAnsi(line, columns, {
+      hard: true,
+      trim: false,
+      wordWrap: kind === "prose",
+    }).split("\n");
     const goOn = (row: string): string => (kind === "prose" ? row.replace(LEADING_SPACE, `${AFTER_SPACE}$1`) : row);
     return [first, ...rest.map((row) => RUNS_ON + goOn(row))];
   });
@@ -36,7 +41,8 @@ export const clip = (row: string, width: number): string =>
 export const pad = (row: string, width: number): string => row + " ".repeat(Math.max(0, width - widthOf(row)));
 
 /** Draws a row on a background that spans the width. */
-export const band = (row: string, width: number, shade: Paint): string => (isShaded(shade) ? shade(pad(row + PADDING, width)) : row);
+export const band = (row: string, width: number, shade: Paint): string =>
+  isShaded(shade) ? shade(pad(row + PADDING, width)) : row;
 
 /** Shows even where there are no colours. */
 export const inverted = (text: string): string => `\x1b[7m${text}\x1b[27m`;

@@ -26,7 +26,8 @@ function share(wanted: readonly number[], room: number): number[] {
 }
 
 function asRecords({ head, rows }: Table, { paint, width }: Look): string[] {
-  const field = (cell: string, column: number): string[] => wrap(head ? `${paint.muted(`${head[column] ?? ""}:`)} ${cell}` : cell, width - 2);
+  const field = (cell: string, column: number): string[] =>
+    wrap(head ? `${paint.muted(`${head[column] ?? ""}:`)} ${cell}` : cell, width - 2);
   return rows.flatMap((cells) => hang(cells.flatMap(field), paint.dim("• ")));
 }
 
@@ -35,7 +36,8 @@ export function tableRows(table: Table, look: Look): string[] {
   const { head, rows, align = [] } = table;
   const wanted: number[] = [];
   for (const cells of [head ?? [], ...rows]) {
-    for (const [column, cell] of cells.entries()) wanted[column] = Math.max(wanted[column] ?? 0, ...cell.split("\n").map(widthOf));
+    for (const [column, cell] of cells.entries())
+      wanted[column] = Math.max(wanted[column] ?? 0, ...cell.split("\n").map(widthOf));
   }
   const widths = share(wanted, look.width - GAP.length * (wanted.length - 1));
   if (widths.some((width, column) => width < Math.min(LEAST_WIDTH, wanted[column] ?? 0))) return asRecords(table, look);
@@ -48,7 +50,10 @@ export function tableRows(table: Table, look: Look): string[] {
   function draw(cells: Cells): string[] {
     const wrapped = widths.map((width, column) => wrap(cells[column] ?? "", width));
     return Array.from({ length: Math.max(1, ...wrapped.map(({ length }) => length)) }, (_, line) =>
-      widths.map((width, column) => placed(wrapped[column]?.[line] ?? "", width, column)).join(GAP).trimEnd(),
+      widths
+        .map((width, column) => placed(wrapped[column]?.[line] ?? "", width, column))
+        .join(GAP)
+        .trimEnd(),
     );
   }
   const rule = look.paint.border(widths.map((width) => "─".repeat(width)).join(GAP));

@@ -37,7 +37,10 @@ function draw(view: View, look: Look, heading: string): string[] {
     case "list":
       return view.items.flatMap((item) => itemRows(item, look));
     case "group":
-      return [...(view.title ? wrap(paint.bold(clean(view.title)), width) : []), ...view.children.flatMap((child) => draw(child, look, heading))];
+      return [
+        ...(view.title ? wrap(paint.bold(clean(view.title)), width) : []),
+        ...view.children.flatMap((child) => draw(child, look, heading)),
+      ];
     default:
       throw new Error(`there is no view of type ${JSON.stringify((view as { type: unknown }).type)}`);
   }

@@ -59,7 +59,9 @@ export class Composer {
   /** Empties the editor, and returns what it held. */
   take(): Input {
     const text = this.text.trimEnd();
-    const images = (this.field.text.match(TOKEN) ?? []).map((token) => this.#attached.get(token)).filter((each) => typeof each === "object");
+    const images = (this.field.text.match(TOKEN) ?? [])
+      .map((token) => this.#attached.get(token))
+      .filter((each) => typeof each === "object");
     this.field.reset();
     this.closeMenu();
     this.#recall = undefined;
@@ -76,12 +78,14 @@ export class Composer {
     const is = this.#keymap.is.bind(this.#keymap, event.key);
     const direction = is("tui.editor.cursorUp") ? -1 : is("tui.editor.cursorDown") ? 1 : 0;
     const menu = this.menu?.typed === this.#typed ? this.menu : undefined;
-    if (menu && direction) menu.selected = ((menu.selected ?? Math.min(0, -direction)) + direction + menu.items.length) % menu.items.length;
+    if (menu && direction)
+      menu.selected = ((menu.selected ?? Math.min(0, -direction)) + direction + menu.items.length) % menu.items.length;
     else if (this.menu && is("app.interrupt")) this.closeMenu();
     else if (menu && is("tui.input.tab")) this.#accept(menu);
     else if (menu?.selected !== undefined && is("tui.input.submit")) return !this.#accept(menu);
     else if (is("tui.input.tab")) this.#openPaste();
-    else if (is("tui.input.submit") && /(?<!\\)\\$/.test(this.field.before)) this.field.replace(this.field.cursor - 1, this.field.cursor, "\n");
+    else if (is("tui.input.submit") && /(?<!\\)\\$/.test(this.field.before))
+      this.field.replace(this.field.cursor - 1, this.field.cursor, "\n");
     else return this.field.handle(event, this.#keymap) || (direction !== 0 && this.#browse(direction));
     return true;
   }
@@ -115,7 +119,8 @@ export class Composer {
 
   #paste(text: string): true {
     const lines = text.trimEnd().split("\n").length;
-    const size = lines > PASTE_LINES ? `${lines} lines` : text.length > PASTE_LENGTH ? `${text.length} characters` : undefined;
+    const size =
+      lines > PASTE_LINES ? `${lines} lines` : text.length > PASTE_LENGTH ? `${text.length} characters` : undefined;
     if (size) this.#attach(`[paste #${this.#attached.size + 1}: ${size}]`, text);
     else this.field.insert(text);
     return true;

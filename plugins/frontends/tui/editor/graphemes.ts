@@ -11,7 +11,8 @@ export function graphemesOf(text: string): string[] {
   for (let at = 0; at < text.length; at += PIECE) {
     const piece = (graphemes.pop() ?? "") + text.slice(at, at + PIECE);
     const isCutInPair = /[\ud800-\udbff]$/.test(piece) && at + PIECE < text.length;
-    for (const { segment } of (segmenter ??= new Intl.Segmenter()).segment(isCutInPair ? piece.slice(0, -1) : piece)) graphemes.push(segment);
+    for (const { segment } of (segmenter ??= new Intl.Segmenter()).segment(isCutInPair ? piece.slice(0, -1) : piece))
+      graphemes.push(segment);
     if (isCutInPair) at--;
   }
   return graphemes;

@@ -9,7 +9,8 @@ export interface EditRow {
 
 export const shown = (text: string): string => text.replaceAll("\t", "    ");
 
-const cellsOf = (grapheme: string): number => (grapheme === "\t" ? 4 : grapheme.length === 1 && grapheme < "\x7f" ? 1 : widthOf(grapheme));
+const cellsOf = (grapheme: string): number =>
+  grapheme === "\t" ? 4 : grapheme.length === 1 && grapheme < "\x7f" ? 1 : widthOf(grapheme);
 
 function wrapLine(line: string, start: number, width: number): EditRow[] {
   if (line.length <= width && widthOf(shown(line)) <= width) return [{ start, text: line }];
@@ -38,7 +39,8 @@ export function layOut(text: string, width: number): EditRow[] {
   });
 }
 
-export const rowOf = (rows: readonly EditRow[], cursor: number): number => rows.findLastIndex(({ start }) => start <= cursor);
+export const rowOf = (rows: readonly EditRow[], cursor: number): number =>
+  rows.findLastIndex(({ start }) => start <= cursor);
 
 /** The offset straight above or below the cursor, if there is a row there. */
 export function offsetBeside(rows: readonly EditRow[], cursor: number, direction: 1 | -1): number | undefined {

@@ -48,13 +48,19 @@ export class Suggester {
     if (args !== undefined) {
       const command = await commands.find((each) => each.name === name || each.aliases?.includes(name))?.load();
       const values = (await command?.complete?.(args, this.#scope)) ?? [];
-      return { from: name.length + 2, isEager: false, items: values.slice(0, LIMIT).map((label) => ({ label, insert: label, sends: true })) };
+      return {
+        from: name.length + 2,
+        isEager: false,
+        items: values.slice(0, LIMIT).map((label) => ({ label, insert: label, sends: true })),
+      };
     }
-    const spellings = commands.flatMap((command) => [command.name, ...(name ? (command.aliases ?? []) : [])].map((word) => ({ word, command })));
-    const ranked = name ? fuzzysort.go(name, spellings, { key: "word" }).map(({ obj }) => obj) : spellings;
+    const spellings = commands.flatMap((command) =>
+      [command.name, ...(name ? (command.aliases ?? []) : [])].map((word) => ({ word, command })),
+    );
+    const ranked = name ? fuzzysort.go(name, spellings, { key: "word", threshold: 0.4 }).map(({ obj }) => obj) : spellings;
     const items = ranked.map(({ word, command: { args: hint, description } }) => ({
-      label: `/${word}${hint ? ` ${hint}` : ""}`,
-      detail: description,
+      label: `/${word}`,
+      detail: [description, hint].filter(Boolean).join("  "),
       insert: `/${word} `,
       sends: word === name || !hint?.startsWith("<"),
     }));
@@ -63,7 +69,9 @@ export class Suggester {
 
   async #mention(query: string, from: number): Promise<Suggestions> {
     const files = await (this.#files ??= this.#listFiles());
-    const paths = query ? fuzzysort.go(query, files, { limit: LIMIT }).map(({ target }) => target) : files.slice(0, LIMIT);
+    const paths = query
+      ? fuzzysort.go(query, files, { limit: LIMIT }).map(({ target }) => target)
+      : files.slice(0, LIMIT);
     const items = paths.map((label) => ({ label, insert: /\s/.test(label) ? `@"${label}" ` : `@${label} ` }));
     return { from, items, isEager: paths[0] !== query };
   }

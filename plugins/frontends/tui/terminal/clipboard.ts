@@ -8,7 +8,8 @@ const MAX_IMAGE_BYTES = 64 * 1024 * 1024;
 
 function desktopOf(env: Environment): { readonly copy: Command; readonly image: Command } | undefined {
   if (env["WAYLAND_DISPLAY"]) return { copy: ["wl-copy"], image: ["wl-paste", "--type", "image/png"] };
-  if (process.platform === "darwin") return { copy: ["pbcopy"], image: ["osascript", "-e", "the clipboard as «class PNGf»"] };
+  if (process.platform === "darwin")
+    return { copy: ["pbcopy"], image: ["osascript", "-e", "the clipboard as «class PNGf»"] };
   const xclip: Command = ["xclip", "-selection", "clipboard"];
   return env["DISPLAY"] ? { copy: xclip, image: [...xclip, "-target", "image/png", "-out"] } : undefined;
 }
@@ -34,5 +35,7 @@ export async function clipboardImage(env: Environment): Promise<Buffer | undefin
   const output = desktop && (await run(desktop.image, env));
   if (!output?.length) return undefined;
   // AppleScript prints data as hex.
-  return desktop?.image[0] === "osascript" ? Buffer.from(/PNGf(\w+)/.exec(output.toString())?.[1] ?? "", "hex") : output;
+  return desktop?.image[0] === "osascript"
+    ? Buffer.from(/PNGf(\w+)/.exec(output.toString())?.[1] ?? "", "hex")
+    : output;
 }

@@ -17,7 +17,8 @@ export type InputEvent =
   | { readonly type: "attributes" };
 
 const [PASTE_START, PASTE_END] = ["\x1b[200~", "\x1b[201~"];
-const SEQUENCE = /\x1b(?:\[(?<parameters>[0-?]*)[ -/]*(?<final>[@-~])|O(?<letter>[A-Z])|\](?<answer>\d[^\x07\x1b]*)(?:\x07|\x1b\\))/y;
+const SEQUENCE =
+  /\x1b(?:\[(?<parameters>[0-?]*)[ -/]*(?<final>[@-~])|O(?<letter>[A-Z])|\](?<answer>\d[^\x07\x1b]*)(?:\x07|\x1b\\))/y;
 const UNFINISHED = /\x1b(?:\[[0-?]*|O|\](?:\d[^\x07\x1b]*\x1b?)?)?$/y;
 const CHARACTER = /(?<alt>\x1b(?!\x1b))?(?<character>[^])/uy;
 /** How long the rest of a sequence may take: short after a lone escape, which is a key itself. */
@@ -31,10 +32,17 @@ function mouseEvent(parameters: string, final: string): InputEvent | undefined {
   return { type: final === "m" ? "release" : button === 0 ? "press" : "drag", column: column - 1, row: row - 1 };
 }
 
-function eventOf({ parameters = "", letter, final = letter ?? "", answer }: Record<string, string | undefined>): InputEvent | undefined {
+function eventOf({
+  parameters = "",
+  letter,
+  final = letter ?? "",
+  answer,
+}: Record<string, string | undefined>): InputEvent | undefined {
   if (answer !== undefined) {
     const [, red, green = "", blue = ""] = /^11;rgba?:(\w\w)\w*\/(\w\w)\w*\/(\w\w)/.exec(answer) ?? [];
-    return red ? { type: "background", colour: [parseInt(red, 16), parseInt(green, 16), parseInt(blue, 16)] } : undefined;
+    return red
+      ? { type: "background", colour: [parseInt(red, 16), parseInt(green, 16), parseInt(blue, 16)] }
+      : undefined;
   }
   if (parameters.startsWith("<")) return mouseEvent(parameters, final);
   if (parameters.startsWith("?")) return final === "c" ? { type: "attributes" } : undefined;
@@ -70,7 +78,8 @@ export class InputDecoder {
 
   #decode(text: string, isComplete: boolean): void {
     this.#pending = "";
-    for (let at = 0; at < text.length; ) at = this.#paste ? this.#readPaste(this.#paste, text, at) : this.#readKey(text, at, isComplete);
+    for (let at = 0; at < text.length;)
+      at = this.#paste ? this.#readPaste(this.#paste, text, at) : this.#readKey(text, at, isComplete);
   }
 
   #readPaste(parts: string[], text: string, at: number): number {

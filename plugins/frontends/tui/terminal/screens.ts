@@ -26,9 +26,12 @@ export class FullScreen {
   }
 
   draw(frame: Frame): void {
-    const changes = frame.rows.map((row, index) => (row === this.#shown.rows[index] ? "" : `\x1b[${index + 1}H${ERASE_ROW}${row}`)).join("");
+    const changes = frame.rows
+      .map((row, index) => (row === this.#shown.rows[index] ? "" : `\x1b[${index + 1}H${ERASE_ROW}${row}`))
+      .join("");
     const { row = 0, column = 0 } = frame.caret ?? {};
-    if (changes || !sameCaret(frame, this.#shown)) this.#tty.write(synchronised(`${changes}\x1b[${row + 1};${column + 1}H`, frame));
+    if (changes || !sameCaret(frame, this.#shown))
+      this.#tty.write(synchronised(`${changes}\x1b[${row + 1};${column + 1}H`, frame));
     this.#shown = frame;
   }
 
@@ -53,11 +56,22 @@ export class InlineScreen {
     const before = isResized ? [] : this.#shown.rows;
     const rows = [...settled, ...frame.rows];
     const changes = rows.map((row, index) => (row === before[index] ? "" : ERASE_ROW + row));
-    if (!changes.some(Boolean) && frame.rows.length === before.length && rows.length === before.length && sameCaret(frame, this.#shown)) return;
+    if (
+      !changes.some(Boolean) &&
+      frame.rows.length === before.length &&
+      rows.length === before.length &&
+      sameCaret(frame, this.#shown)
+    )
+      return;
     const leftOver = rows.length < before.length ? `\r\n${ERASE_BELOW}${up(1)}` : "";
     const { row = frame.rows.length - 1, column = 0 } = frame.caret ?? {};
     const start = isResized ? this.#erasing() : this.#toTop();
-    this.#tty.write(synchronised(`${start}${changes.join("\r\n")}${leftOver}${up(frame.rows.length - 1 - row)}\x1b[${column + 1}G`, frame));
+    this.#tty.write(
+      synchronised(
+        `${start}${changes.join("\r\n")}${leftOver}${up(frame.rows.length - 1 - row)}\x1b[${column + 1}G`,
+        frame,
+      ),
+    );
     this.#shown = frame;
     this.#columns = this.#tty.columns;
   }
@@ -78,9 +92,10 @@ export class InlineScreen {
     const { rows, caret: { row, column } = { row: rows.length - 1, column: 0 } } = this.#shown;
     const { columns } = this.#tty;
     if (columns >= this.#columns) return `\r${up(row)}`;
-    const added = (some: readonly string[]): number => some.reduce((sum, text) => sum + Math.floor(Math.max(0, widthOf(text) - 1) / columns), 0);
-    // xterm.js does not wrap the cursor's own row, and moves the cursor down for the rows under it too.
-    const drift = this.#tty.isXtermJs ? added(rows.slice(row + 1)) : Math.floor(column / columns);
+    const added = (some: readonly string[]): number =>
+      some.reduce((sum, text) => sum + Math.floor(Math.max(0, widthOf(text) - 1) / columns), 0);
+    // xterm.js moves the cursor down for every row that it adds, those under the cursor too.
+    const drift = this.#tty.isXtermJs ? added(rows.slice(row)) : Math.floor(column / columns);
     return `\r${up(row + added(rows.slice(0, row)) + drift)}`;
   }
 }

@@ -21,7 +21,11 @@ const ASK_ATTRIBUTES = "\x1b[c";
 const ANSWER_MS = 300;
 
 const turnOn = (modes: readonly Mode[]): string => modes.map(([on]) => on).join("");
-const turnOff = (modes: readonly Mode[]): string => modes.map(([, off]) => off).toReversed().join("");
+const turnOff = (modes: readonly Mode[]): string =>
+  modes
+    .map(([, off]) => off)
+    .toReversed()
+    .join("");
 const oscText = (text: string): string => printable(oneLine(text, 120));
 
 /** The terminal's modes, input and size. Whatever it turns on, it turns off again, however the process ends. */

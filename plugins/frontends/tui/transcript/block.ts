@@ -96,8 +96,11 @@ export class Thought extends Prose {
     const { paint, width } = look;
     const style = (row: string): string => paint.italic(paint.thinkingText(row));
     if (!this.text.trim()) return [];
-    if (look.thinking || look.details) return hang(wrap(look.clean(this.text).trim(), width - 3).map(style), paint.dim("∴ "));
-    const glimpse = this.isLive ? this.text.slice(-GLIMPSE).trim().split("\n").at(-1) : this.text.slice(0, GLIMPSE).trim().split("\n")[0];
+    if (look.thinking || look.details)
+      return hang(wrap(look.clean(this.text).trim(), width - 3).map(style), paint.dim("∴ "));
+    const glimpse = this.isLive
+      ? this.text.slice(-GLIMPSE).trim().split("\n").at(-1)
+      : this.text.slice(0, GLIMPSE).trim().split("\n")[0];
     return [clip(paint.dim(`∴ ${paint.italic(look.clean(glimpse ?? "").replaceAll("**", ""))}`), width - 1)];
   }
 }
@@ -154,7 +157,8 @@ export class Notice extends Block {
     const plain: View = { type: "text", tone: "muted", text: this.text };
     const render = look.assets.contribution(NoticeRenderers, this.#message.customType);
     const view = render ? orElse(() => render(this.#message), plain) : plain;
-    return view === undefined ? [] : hang(shortened(viewRows(view, inset(look)), 12, 0, inset(look)), look.paint.dim("◆ "));
+    return !view ? []
+      : hang(shortened(viewRows(view, inset(look)), 12, 0, inset(look)), look.paint.dim("◆ "));
   }
 }
 

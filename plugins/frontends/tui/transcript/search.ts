@@ -23,7 +23,9 @@ export class Search {
     const from = this.found ?? { block: blocks.length - 1, row: Infinity };
     for (let distance = 0; distance <= blocks.length; distance++) {
       const block = (from.block + direction * distance + blocks.length) % blocks.length;
-      const places = this.#placesIn(block, viewport).filter((place) => distance > 0 || direction * comparePlaces(place, from) > 0);
+      const places = this.#placesIn(block, viewport).filter(
+        (place) => distance > 0 || direction * comparePlaces(place, from) > 0,
+      );
       const place = places.at(direction > 0 ? 0 : -1);
       if (!place) continue;
       this.found = place;
@@ -50,7 +52,8 @@ export class Search {
     // A match may be wrapped: it belongs to the row in which it starts.
     const holds = (row: string, index: number): boolean =>
       row.includes(this.#query) ||
-      (`${row.trimEnd()} ${rows[index + 1]?.trimStart() ?? ""}`.includes(this.#query) && !rows[index + 1]?.includes(this.#query));
+      (`${row.trimEnd()} ${rows[index + 1]?.trimStart() ?? ""}`.includes(this.#query) &&
+        !rows[index + 1]?.includes(this.#query));
     return rows.flatMap((row, index) => (holds(row, index) ? [{ block, row: index }] : []));
   }
 }

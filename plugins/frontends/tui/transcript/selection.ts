@@ -39,7 +39,10 @@ export class Selection {
       else lines.push(joined(lines.pop() ?? "", sliceAnsi(plain, widthOf(row.text.slice(0, runsOnAt)), to), row.text));
     }
     const margin = lines.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
-    return lines.map((line) => line.slice(margin).trimEnd()).join("\n").trim();
+    return lines
+      .map((line) => line.slice(margin).trimEnd())
+      .join("\n")
+      .trim();
   }
 
   #ends(): [Cell, Cell] {
@@ -50,8 +53,12 @@ export class Selection {
   #columnsIn(row: PlacedRow): [from: number, to: number] {
     const [first, last] = this.#ends();
     if (comparePlaces(row, first) < 0 || comparePlaces(row, last) > 0) return [0, 0];
-    return [comparePlaces(row, first) === 0 ? first.column : 0, comparePlaces(row, last) === 0 ? last.column + 1 : widthOf(row.text.split(PADDING)[0] ?? "")];
+    return [
+      comparePlaces(row, first) === 0 ? first.column : 0,
+      comparePlaces(row, last) === 0 ? last.column + 1 : widthOf(row.text.split(PADDING)[0] ?? ""),
+    ];
   }
 }
 
-const joined = (line: string, more: string, row: string): string => line + (row.includes(AFTER_SPACE) ? " " : "") + more;
+const joined = (line: string, more: string, row: string): string =>
+  line + (row.includes(AFTER_SPACE) ? " " : "") + more;

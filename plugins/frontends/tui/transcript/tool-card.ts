@@ -39,7 +39,14 @@ export class ToolCard extends Block {
 
   get text(): string {
     const { content = [], details } = this.#result ?? {};
-    return [this.name, ...Object.values(this.#call.arguments).map((value) => (typeof value === "string" ? value : JSON.stringify(value))), textOf(content), details?.diff].join("\n");
+    return [
+      this.name,
+      ...Object.values(this.#call.arguments).map((value) =>
+        typeof value === "string" ? value : JSON.stringify(value),
+      ),
+      textOf(content),
+      details?.diff,
+    ].join("\n");
   }
 
   progress(output: string): void {
@@ -59,31 +66,53 @@ export class ToolCard extends Block {
   protected draw(look: Look): string[] {
     const { paint, width } = look;
     const { summary, body } = this.#card(look);
-    const mark = this.#result ? (this.#result.isError ? paint.error("✗") : paint.success("●")) : this.hasStarted ? paint.accent("○") : paint.dim("○");
+    const mark = this.#result
+      ? this.#result.isError
+        ? paint.error("✗")
+        : paint.success("●")
+      : this.hasStarted
+        ? paint.accent("○")
+        : paint.dim("○");
     const name = this.#byUser ? paint.bashMode("!") : paint.bold(singleRow(this.name));
     const took = this.#durationMs >= SLOW_MS ? paint.dim(` ${Math.round(this.#durationMs / 1000)}s`) : "";
     const title = `${name} ${singleRow(summary)}${took}`;
     const rows = this.#body(body, summary, narrower(look, 5));
     const gutter = `  ${paint.border("│")} `;
-    return [...hang(look.details ? wrap(title, width - 3) : [clip(title, width - 3)], `${mark} `), ...hang(rows, gutter, gutter)];
+    return [
+      ...hang(look.details ? wrap(title, width - 3) : [clip(title, width - 3)], `${mark} `),
+      ...hang(rows, gutter, gutter),
+    ];
   }
 
   #card({ assets }: Look): Card {
-    const result = this.#result && { ...this.#result, content: this.#result.content.map((block) => (block.type === "text" ? { ...block, text: overwritten(block.text) } : block)) };
+    const result = this.#result && {
+      ...this.#result,
+      content: this.#result.content.map((block) =>
+        block.type === "text" ? { ...block, text: overwritten(block.text) } : block,
+      ),
+    };
     const subject = Object.values(this.#call.arguments);
-    const plain = outputCard(oneLine(subject.length === 1 && typeof subject[0] === "string" ? subject[0] : JSON.stringify(this.#call.arguments), 400), result);
+    const plain = outputCard(
+      oneLine(
+        subject.length === 1 && typeof subject[0] === "string" ? subject[0] : JSON.stringify(this.#call.arguments),
+        400,
+      ),
+      result,
+    );
     const render = assets.contribution(ToolRenderers, this.name);
     const card = render && orElse(() => render(this.#call, result), plain);
     return typeof card?.summary === "string" ? card : plain;
   }
 
   #body(body: View | undefined, summary: string, look: Look): readonly string[] {
-    const muted = (text: string): string[] => (text.trim() ? viewRows({ type: "text", tone: "muted", text }, look) : []);
+    const muted = (text: string): string[] =>
+      text.trim() ? viewRows({ type: "text", tone: "muted", text }, look) : [];
     if (this.#output) return muted(overwritten(this.#output.slice(-4 * LIVE_ROWS * look.width))).slice(-LIVE_ROWS);
     const rows = body ? viewRows(body, look, summary) : look.details ? muted(textOf(this.#result?.content ?? [])) : [];
     // The summary is one line, so a script is shown whole only here.
     const { command } = this.#call.arguments;
-    if (look.details && typeof command === "string" && command !== summary) rows.unshift(...viewRows({ type: "code", language: "bash", text: command }, look));
+    if (look.details && typeof command === "string" && command !== summary)
+      rows.unshift(...viewRows({ type: "code", language: "bash", text: command }, look));
     if (this.#byUser || !rows.some(Boolean)) return rows.some(Boolean) ? rows : [];
     const isOutput = typeof body === "string" || body?.type === "text";
     return isOutput ? shortened(rows, 2, 3, look) : shortened(rows, DIFF_ROWS, 0, look);

@@ -140,7 +140,8 @@ export class Transcript {
     this.#reply = undefined;
     const squeezed = (text: string): string => text.replace(/\s/g, "");
     const isShown = streamed !== undefined && squeezed(streamed.said) === squeezed(textOf(message.content));
-    if (streamed && !isShown) this.blocks = this.blocks.filter((block, index) => index < this.printed || !streamed.blocks.has(block));
+    if (streamed && !isShown)
+      this.blocks = this.blocks.filter((block, index) => index < this.printed || !streamed.blocks.has(block));
     for (const block of message.content) {
       if (block.type === "toolCall") this.#addCard(block.id, new ToolCard(block));
       else if (!isShown) this.blocks.push(block.type === "text" ? new Prose(block.text) : new Thought(block.thinking));
@@ -151,11 +152,21 @@ export class Transcript {
   #track(event: ToolEvent): void {
     const { toolCallId, toolName } = event;
     if (event.type === "tool_execution_end") {
-      const result = { role: "toolResult", toolCallId, toolName, isError: event.isError, timestamp: 0, ...event.result } as const;
+      const result = {
+        role: "toolResult",
+        toolCallId,
+        toolName,
+        isError: event.isError,
+        timestamp: 0,
+        ...event.result,
+      } as const;
       return this.#takeCard(toolCallId)?.finish(result, event.durationMs);
     }
-    if (!this.#cards.has(toolCallId)) this.#addCard(toolCallId, new ToolCard({ name: toolName, arguments: event.args }, event.byUser));
-    this.#cards.get(toolCallId)?.progress(event.type === "tool_execution_update" ? textOf(event.partialResult.content) : "");
+    if (!this.#cards.has(toolCallId))
+      this.#addCard(toolCallId, new ToolCard({ name: toolName, arguments: event.args }, event.byUser));
+    this.#cards
+      .get(toolCallId)
+      ?.progress(event.type === "tool_execution_update" ? textOf(event.partialResult.content) : "");
   }
 
   #addCard(id: string, card: ToolCard): void {
@@ -170,7 +181,7 @@ export class Transcript {
   }
 
   /** For calls that will never get a result. */
-  #closeCards(isOver = (_: ToolCard): boolean => true): void {
+  #closeCards(isOver: (card: ToolCard) => boolean = () => true): void {
     for (const [id, card] of this.#cards) if (isOver(card)) this.#takeCard(id)?.finish(undefined);
   }
 }

@@ -43,7 +43,8 @@ export class Viewport {
   *rowsFrom(start: Place): Generator<PlacedRow> {
     for (let block = start.block; block < this.transcript.blocks.length; block++) {
       const rows = this.#rowsAt(block);
-      for (let row = block === start.block ? start.row : 0; row < rows.length; row++) yield { block, row, text: rows[row] ?? "" };
+      for (let row = block === start.block ? start.row : 0; row < rows.length; row++)
+        yield { block, row, text: rows[row] ?? "" };
     }
   }
 
@@ -84,7 +85,8 @@ export class Viewport {
     let { block } = from;
     let row = from.row + rows;
     while (row < 0 && block > 0) row += this.#rowsAt(--block).length;
-    while (block < this.transcript.blocks.length && row >= this.#rowsAt(block).length) row -= this.#rowsAt(block++).length;
+    while (block < this.transcript.blocks.length && row >= this.#rowsAt(block).length)
+      row -= this.#rowsAt(block++).length;
     return { block, row: Math.max(0, row) };
   }
 }
