@@ -59,7 +59,7 @@ async function play(name: string, columns: number, rows: number, theme: string) 
 }
 
 test("the README's picture", async () => {
-  const { terminal, save } = await play("dark", 88, 34, "dark");
+  const { terminal, save } = await play("dark", 88, 31, "dark");
   await save(join(ROOT, "docs/images/tui.png"));
   expect(terminal.screen()).toContain("ok: three at 2.50 cost 7.50");
 });

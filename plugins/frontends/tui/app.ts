@@ -56,7 +56,8 @@ export class App {
   async run(): Promise<void> {
     const terminal = this.#scope.use(Terminal);
     const warn = (text: string): void => {
-      if (text.trim()) this.#state.show({ type: "text", tone: "warning", text: text.replace(/^tenon: (warning: )?/, "") });
+      if (text.trim())
+        this.#state.show({ type: "text", tone: "warning", text: text.replace(/^tenon: (warning: )?/, "") });
     };
     const stderr = terminal.divertStderr?.(warn);
     const resized = (): void => this.#painter.resized();

@@ -112,7 +112,11 @@ export class Select implements Dialog {
     const { view, detail } = this.#question;
     const { misses } = look.assets;
     const exact = { ...look, clean: cleanVisibly };
-    const drawn = { look, view: view ? viewRows(view, exact) : [], detail: detail ? [...(view ? [""] : []), ...viewRows(detail, exact)] : [] };
+    const drawn = {
+      look,
+      view: view ? viewRows(view, exact) : [],
+      detail: detail ? [...(view ? [""] : []), ...viewRows(detail, exact)] : [],
+    };
     if (look.assets.misses === misses) this.#drawn = drawn;
     return drawn;
   }

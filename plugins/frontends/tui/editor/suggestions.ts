@@ -57,7 +57,9 @@ export class Suggester {
     const spellings = commands.flatMap((command) =>
       [command.name, ...(name ? (command.aliases ?? []) : [])].map((word) => ({ word, command })),
     );
-    const ranked = name ? fuzzysort.go(name, spellings, { key: "word", threshold: 0.4 }).map(({ obj }) => obj) : spellings;
+    const ranked = name
+      ? fuzzysort.go(name, spellings, { key: "word", threshold: 0.4 }).map(({ obj }) => obj)
+      : spellings;
     const items = ranked.map(({ word, command: { args: hint, description } }) => ({
       label: `/${word}`,
       detail: [description, hint].filter(Boolean).join("  "),

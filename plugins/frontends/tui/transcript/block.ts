@@ -157,8 +157,7 @@ export class Notice extends Block {
     const plain: View = { type: "text", tone: "muted", text: this.text };
     const render = look.assets.contribution(NoticeRenderers, this.#message.customType);
     const view = render ? orElse(() => render(this.#message), plain) : plain;
-    return !view ? []
-      : hang(shortened(viewRows(view, inset(look)), 12, 0, inset(look)), look.paint.dim("◆ "));
+    return !view ? [] : hang(shortened(viewRows(view, inset(look)), 12, 0, inset(look)), look.paint.dim("◆ "));
   }
 }
 
