@@ -56,11 +56,12 @@ export class Layer {
     return own + (this.parent ? this.parent.#version(key) : 0);
   }
 
-  add(token: Token, registration: Registration): Undo {
+  /** An entry that a manifest had `declared` is listed already, so adding it changes no list. */
+  add(token: Token, registration: Registration, declared: boolean): Undo {
     const key = keyOf(token);
     const all = this.#registrations.get(key) ?? new Set();
     this.#registrations.set(key, all.add(registration));
-    this.invalidate(key);
+    if (!declared) this.invalidate(key);
     return () => {
       if (all.delete(registration)) this.invalidate(key);
     };

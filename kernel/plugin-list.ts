@@ -58,11 +58,16 @@ export class PluginList {
   readonly problems: unknown[] = [];
   /** What sources such as `npm:name` resolved to, so that they can be removed as they were added. */
   readonly #resolved = new Map<string, readonly Found[]>();
+  readonly #bySource: Map<string, ListedPlugin>;
+  /** The latest of each name. */
+  readonly #byName: Map<string, ListedPlugin>;
   readonly #host: Host;
   readonly #read: ReadSource;
 
   constructor(builtins: ListedPlugin[], read: ReadSource, host: Host) {
     this.plugins = builtins;
+    this.#bySource = new Map(builtins.map((plugin) => [plugin.source, plugin]));
+    this.#byName = new Map(this.#bySource);
     this.#read = read;
     this.#host = host;
   }
@@ -88,7 +93,7 @@ export class PluginList {
   }
 
   async #add(entry: ListEntry): Promise<void> {
-    const named = this.plugins.findLast(({ name }) => name === entry.spec);
+    const named = this.#byName.get(entry.spec);
     if (!named && entry.spec.startsWith("builtin:")) throw this.#unknown(entry.spec, entry);
     const all = named ? [named] : await this.#read(entry);
     if (entry.expand) this.#resolved.set(entry.spec, all);
@@ -96,13 +101,13 @@ export class PluginList {
   }
 
   #insert(found: Found, entry: ListEntry): void {
-    const known = this.plugins.find(({ source }) => source === found.source);
+    const known = this.#bySource.get(found.source);
     // Were it to become the project's own, the project could then remove a safety plugin.
     if (known && known.reason === undefined && entry.origin === "project") return;
     if (known) return void Object.assign(known, { origin: entry.origin, reason: undefined });
 
     const name = found.manifest.id;
-    const twin = this.plugins.find((plugin) => plugin.name === name && plugin.reason === undefined);
+    const twin = this.#byName.has(name) ? this.#on().find((plugin) => plugin.name === name) : undefined;
     if (twin && (twin.packaged || found.packaged)) {
       this.#turnOff(twin, entry.origin, `replaced by ${found.source}`);
       if (twin.reason === undefined) return;
@@ -113,7 +118,11 @@ export class PluginList {
         remedy: `Rename one, or put "-${name}" before the second in the plugin list.`,
       });
     }
-    this.plugins.push({ ...found, name, origin: entry.origin, reason: undefined });
+    const { source, manifest, bare, packaged, load } = found;
+    const plugin = { name, source, manifest, bare, packaged, load, origin: entry.origin, reason: undefined };
+    this.plugins.push(plugin);
+    this.#bySource.set(source, plugin);
+    this.#byName.set(name, plugin);
   }
 
   async #remove(entry: ListEntry): Promise<void> {

@@ -130,7 +130,8 @@ export class ScopeView implements Scope {
       });
     }
     const lifetime = this.#lifetime();
-    const remove = this.#layer.add(token, { owner: this.#owner, kind: token.kind, value, name });
+    const declared = token.kind === "point" && !this.#layer.parent && !this.#owner.manifest.eager;
+    const remove = this.#layer.add(token, { owner: this.#owner, kind: token.kind, value, name }, declared);
     const forget = lifetime.add(remove);
     return () => {
       forget();

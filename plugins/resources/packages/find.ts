@@ -108,14 +108,14 @@ class Finder {
 
   async #open(entry: Entry): Promise<Package> {
     const { base, origin, options } = entry;
-    const source = sourceOf(entry);
-    if (source.kind === "path") return (await import("./local.ts")).openLocal(this.#scope, source.path);
     const directory = origin === "flag" ? this.#scope.use(Host).home : base;
     const lock = this.#locks.get(directory) ?? readLock(directory);
     this.#locks.set(directory, lock);
-    const locked = lock[options.source];
+    const locked = Object.hasOwn(lock, options.source) ? lock[options.source] : undefined;
     const stored = locked && (await this.#store.open(locked.id));
     if (stored && stored.hash === locked.hash) return stored;
+    const source = sourceOf(entry);
+    if (source.kind === "path") return (await import("./local.ts")).openLocal(this.#scope, source.path);
     if (origin === "flag" || (origin === "project" && this.#isRun)) {
       return (await import("./install-at-start.ts")).installAtStart(this.#scope, entry, locked);
     }
