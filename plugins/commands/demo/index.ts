@@ -35,8 +35,8 @@ async function tour(scope: Scope, directory: string): Promise<number | void> {
   scope.provide(Args, {
     positionals: [PROMPT],
     literals: [],
-    // The tour has a model of its own, so no set-up must be offered.
-    has: (flag) => flag === "model" || args.has(flag),
+    // The tour has a model of its own, and stores no session.
+    has: (flag) => ["model", "no-session"].includes(flag) || args.has(flag),
     string: (flag) => args.string(flag),
     strings: (flag) => args.strings(flag),
   });
