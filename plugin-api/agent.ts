@@ -37,6 +37,8 @@ export interface Session {
   readonly jobs: readonly string[];
   /** Whether a run, or `exclusive` work, is under way. */
   readonly busy: boolean;
+  /** Aborts as soon as the session starts to close, before any of its clean-ups. */
+  readonly closing: AbortSignal;
   /** What the next request would hold. */
   readonly conversation: Conversation;
   /** Its size: the provider's last count, and an estimate of what came since. */
@@ -48,8 +50,8 @@ export interface Session {
   steer(input: Input): void;
   /** Delivered when the run would otherwise stop. Starts a run if there is none. */
   followUp(input: Input): void;
-  /** Adds a notice before the next request. It starts no run. */
-  tell(notice: Notice): void;
+  /** Adds a notice before the next request. Only with `wake` does it start a run. */
+  tell(notice: Notice, options?: { readonly wake?: boolean }): void;
   /** When the job ends, its notice wakes the model. If tenon dies first, the model is told on resume. */
   watch(job: Job): void;
   /** Resolves, with the last run's result, when no run or background job is left. */

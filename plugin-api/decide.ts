@@ -35,6 +35,8 @@ export interface DecisionRequest<Questions extends DecisionQuestions = DecisionQ
   readonly state: unknown;
   readonly questions: Questions;
   readonly signal?: AbortSignal | undefined;
+  /** In place of `decision.timeoutMs`, if it is longer. */
+  readonly timeoutMs?: number;
 }
 
 export type Decision<Questions extends DecisionQuestions = DecisionQuestions> =

@@ -1,6 +1,7 @@
 import type { Session } from "./agent.ts";
+import type { TenonError } from "./errors.ts";
 import type { Scope } from "./scope.ts";
-import { defineService } from "./tokens.ts";
+import { defineService, defineTransform } from "./tokens.ts";
 
 export interface HeadlessOutput {
   /** Called before the first prompt. */
@@ -18,3 +19,15 @@ export interface Headless {
 }
 
 export const Headless = defineService<Headless>("headless");
+
+export interface Finishing {
+  readonly signal: AbortSignal;
+  /** Writes a line to stderr. */
+  readonly progress: (line: string) => void;
+  /** Set by a listener that has kept the session working, so that its last reply is the answer. */
+  readonly hasContinued?: boolean;
+  readonly failure?: TenonError | undefined;
+}
+
+/** Fires in a headless run's session after its last prompt. The run ends when the listeners have. */
+export const HeadlessFinishing = defineTransform<Finishing>("headless.finishing");

@@ -18,7 +18,7 @@ export interface PrepareJob extends TaskJob {
   readonly cwd: string;
   /** Gives the branch `task/<name>` and the worktree `<repo>-<name>`. Without it, work happens in `cwd`. */
   readonly name?: string | undefined;
-  /** The commit to start from. The default is a freshly fetched `origin/HEAD`, or else the current branch. */
+  /** The commit to start from. `HEAD` is the current branch. The default is a freshly fetched `origin/HEAD`, if there is one. */
   readonly base?: string | undefined;
   /** Starts from the branch of this name instead, which is made if need be. */
   readonly fromName?: string | undefined;
@@ -41,6 +41,14 @@ export interface Snapshot {
   readonly missing: readonly string[];
 }
 
+export interface ChecksJob extends PlaceJob {
+  readonly checks: readonly Check[];
+  /** The default is `bash`. */
+  readonly shell?: string;
+  /** tenon or the user wrote them, not a model, so no rule is asked. */
+  readonly isOwn?: boolean;
+}
+
 export interface CheckResult {
   readonly check: Check;
   readonly passed: boolean;
@@ -53,6 +61,7 @@ export interface CheckResult {
 export interface ThreadJob extends PlaceJob {
   readonly role: string;
   readonly label: string;
+  readonly round: string;
   readonly model?: string | undefined;
   /** The session. It is continued if it exists. */
   readonly thread: string;
@@ -107,7 +116,7 @@ export interface TaskExecutor {
   prepare(job: PrepareJob, context: JobContext): Promise<Place>;
   runThread(job: ThreadJob, context: JobContext): Promise<ThreadResult>;
   /** In the sandbox, with nobody to ask. */
-  runChecks(job: PlaceJob & { readonly checks: readonly Check[] }, context: JobContext): Promise<CheckResult[]>;
+  runChecks(job: ChecksJob, context: JobContext): Promise<CheckResult[]>;
   snapshot(job: PlaceJob & { readonly includes?: readonly string[] }, context: JobContext): Promise<Snapshot>;
   /** From a tree, or else from where the branch left its base, to the files as they are. Guarded files are left out. */
   diff(job: PlaceJob & { readonly since?: string | undefined }, context: JobContext): Promise<string>;

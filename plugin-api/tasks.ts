@@ -1,6 +1,6 @@
 import type { PullRequest } from "./forge.ts";
 import type { Scope, Undo } from "./scope.ts";
-import { defineService } from "./tokens.ts";
+import { defineService, defineSetting } from "./tokens.ts";
 
 export type TaskState = "waiting" | "running" | "needs-decision" | "stopped" | "failed" | "completed" | "closed";
 
@@ -54,6 +54,8 @@ export interface Place {
     readonly branch: string;
     /** What it started from: a branch such as `origin/main`, or a commit. */
     readonly base: string;
+    /** The commit at which the task's own work began. */
+    readonly start: string;
   };
 }
 
@@ -175,3 +177,13 @@ export interface Tasks {
 }
 
 export const Tasks = defineService<Tasks>("tasks");
+
+export const OrchestratorSettings = defineSetting<{
+  readonly maxConcurrentThreads: number;
+  readonly workerModel?: string;
+  readonly reviewModel?: string;
+  readonly delivery: TaskPolicy["delivery"];
+  readonly setUp?: string;
+  readonly hosts: readonly string[];
+  readonly checkTimeoutMs: number;
+}>("orchestrator");

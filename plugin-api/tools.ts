@@ -16,6 +16,8 @@ export type Effect =
     }
   | { readonly kind: "run"; readonly command: string; readonly shell: string; readonly access?: Access }
   | { readonly kind: "net"; readonly host: string }
+  /** Pushing to the repository's remote, and merging there. */
+  | { readonly kind: "merge" }
   | { readonly kind: "unknown" };
 
 export interface ToolOutput {

@@ -25,7 +25,7 @@ interface ShellInput {
 }
 
 /** Nobody can answer a pager, an editor or a password prompt. */
-const UNATTENDED = {
+export const UNATTENDED = {
   PAGER: "cat",
   GIT_PAGER: "cat",
   EDITOR: "true",

@@ -28,7 +28,7 @@ export class AgentSession implements Session {
   /** Whether `#current` is exclusive work, which may move the head. */
   #isExclusive = false;
   #last: RunResult = { status: "done", reply: undefined };
-  #closed = false;
+  readonly #closer = new AbortController();
 
   constructor(scope: Scope, log: SessionLog, model: Model, dispose: () => Promise<void>) {
     this.#dispose = dispose;
@@ -42,6 +42,10 @@ export class AgentSession implements Session {
 
   get jobs(): readonly string[] {
     return [...this.#jobs.keys()].map(({ label }) => label);
+  }
+
+  get closing(): AbortSignal {
+    return this.#closer.signal;
   }
 
   get busy(): boolean {
@@ -69,8 +73,9 @@ export class AgentSession implements Session {
     void this.#submit("followUp", input);
   }
 
-  tell(notice: Notice): void {
-    this.#inbox.addNotice(notice, false);
+  tell(notice: Notice, { wake = false } = {}): void {
+    this.#inbox.addNotice(notice, wake);
+    if (wake && !this.closing.aborted) void this.#run();
   }
 
   watch(job: Job): void {
@@ -78,8 +83,7 @@ export class AgentSession implements Session {
     this.append(entry);
     const delivered = notice.then((ended) => {
       this.#jobs.delete(job);
-      this.#inbox.addNotice(ended, true);
-      if (!this.#closed) void this.#run();
+      this.tell(ended, { wake: true });
     });
     this.#jobs.set(job, { entry, delivered });
   }
@@ -101,7 +105,7 @@ export class AgentSession implements Session {
     const release = (): RunResult | Promise<RunResult> => {
       this.#current = undefined;
       this.#isExclusive = false;
-      return this.#inbox.hasWork && !this.#closed ? this.#run() : this.#last;
+      return this.#inbox.hasWork && !this.closing.aborted ? this.#run() : this.#last;
     };
     this.#current = { controller, result: outcome.then(release, release) };
     this.#isExclusive = true;
@@ -151,7 +155,7 @@ export class AgentSession implements Session {
 
   /** Ends the run and takes no more work. The scope's own end calls this too. */
   async stop(): Promise<void> {
-    this.#closed = true;
+    this.#closer.abort();
     await this.abort();
   }
 
@@ -161,7 +165,7 @@ export class AgentSession implements Session {
   }
 
   #submit(queue: Queue, input: Input): Promise<RunResult> {
-    if (this.#closed) throw new TenonError("This session is closed.", { code: "session_closed" });
+    if (this.closing.aborted) throw new TenonError("This session is closed.", { code: "session_closed" });
     this.#inbox.addInput(queue, input);
     return this.#run();
   }
@@ -188,7 +192,7 @@ export class AgentSession implements Session {
     const failure = result.error && { errorMessage: explain(result.error) };
     this.emit({ type: "agent_settled", aborted: result.status === "aborted", ...failure });
     // Whatever is queued after an abort came in later, and is a new request.
-    if (signal.aborted && this.#inbox.hasWork && !this.#closed) void this.#run();
+    if (signal.aborted && this.#inbox.hasWork && !this.closing.aborted) void this.#run();
     return result;
   }
 }

@@ -42,7 +42,7 @@ export class Decider implements Decide {
   ): Promise<Decision<Questions>> {
     const receipt: Receipt = {};
     const { timeoutMs } = scope.use(Settings).get(Options);
-    const decision = await within(timeoutMs, request.signal, (signal) =>
+    const decision = await within(Math.max(timeoutMs, request.timeoutMs ?? 0), request.signal, (signal) =>
       this.#decide(scope, request, signal, receipt),
     ).catch((error: unknown) => undecided(error, scope));
     log(scope, { name: request.name, ...receipt, ...decision });

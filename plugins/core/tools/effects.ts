@@ -26,7 +26,7 @@ export async function withRealPaths(effects: readonly Effect[], scope: Scope): P
 function interferes(a: Effect, b: Effect): boolean {
   if (a.kind === "unknown" || b.kind === "unknown") return true;
   if (a.kind === "net" || b.kind === "net") return false;
-  if (a.kind === "run" || b.kind === "run") return true;
+  if (!("path" in a && "path" in b)) return true;
   return (a.kind === "write" || b.kind === "write") && (isInside(a.path, b.path) || isInside(b.path, a.path));
 }
 

@@ -1,6 +1,7 @@
 import { addAbortListener } from "node:events";
 import { TenonError } from "tenon/plugin-api";
 import type { Input, RunResult, Session } from "tenon/plugin-api/agent";
+import { HeadlessFinishing } from "tenon/plugin-api/headless";
 import { textBlocks } from "tenon/plugin-api/kit/attachments";
 import { textOf } from "tenon/plugin-api/kit/text";
 import { Slash } from "tenon/plugin-api/slash";
@@ -43,6 +44,17 @@ export async function converse(input: Input, context: Conversing): Promise<strin
   signal.throwIfAborted();
   if (result.status === "done") return tally.reply;
   throw result.error ?? new TenonError("The run was aborted by a plugin.", { code: "aborted" });
+}
+
+/** Lets plugins see their own work to its end, and judge it. */
+export async function finish({ session, signal, display, tally }: Conversing): Promise<void> {
+  const progress = (line: string): void => display.progress(line);
+  const { hasContinued, failure } = await session.scope.transform(HeadlessFinishing, { signal, progress });
+  signal.throwIfAborted();
+  const last = hasContinued ? await session.settled() : undefined;
+  if (last?.reply) tally.reply = answerOf(last);
+  const error = failure ?? last?.error;
+  if (error) throw error;
 }
 
 /** The limit counts only time in which the model has nothing to do. */

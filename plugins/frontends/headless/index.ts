@@ -5,7 +5,7 @@ import { Headless, type HeadlessOutput } from "tenon/plugin-api/headless";
 import { Permissions, RequestRefused } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
 import { Thread } from "tenon/plugin-api/threads";
-import { carryOut, converse } from "./converse.ts";
+import { carryOut, converse, finish } from "./converse.ts";
 import { startDeadline } from "./deadline.ts";
 import { ndjsonDisplay } from "./display-ndjson.ts";
 import { textDisplay } from "./display-text.ts";
@@ -89,6 +89,7 @@ async function runPrompts(scope: Scope, signal: AbortSignal, { output, display, 
 
     const context = { session, signal, display, tally, jobWaitMs };
     for (const prompt of prompts) await carryOut(prompt, context);
+    await finish(context);
     if (schema) tally.reply = await conform(tally.reply, schema, (correction) => converse(correction, context));
   } finally {
     await session.close();

@@ -18,6 +18,17 @@ export function judgeUnknown({ tool, policy: { mode, rules } }: Situation): Conc
   return [{ level: mode === "plan" ? "sensitive" : "ordinary", action, grant: tool }];
 }
 
+export function judgeMerge({ policy: { mode, rules } }: Situation): Concern[] {
+  const action = "push branches to the remote, and merge pull requests there";
+  const find = (list: readonly Rule[]): Rule | undefined => rulesFor(list, "merge")[0];
+  const ruled = ruledOut(rules, action, find);
+  if (ruled?.level === "denied") return [ruled];
+  if (mode === "plan") return [{ level: "planning", action }];
+  // A wildcard that was written for tools does not grant it.
+  const isAllowed = !ruled && rules.allow.some(({ name }) => name === "merge");
+  return isAllowed ? [] : [{ level: "sensitive", action, grant: "merge" }];
+}
+
 function judgeNetwork(subject: string, action: string, granted: string, { tool, policy }: Situation): Concern[] {
   const find = (rules: readonly Rule[], ...names: string[]): Rule | undefined =>
     rulesFor(rules, ...names).find((rule) => covers(rule, subject));

@@ -6,7 +6,7 @@ import { Sandbox, type SandboxStatus } from "tenon/plugin-api/sandbox";
 import type { Effect } from "tenon/plugin-api/tools";
 import { unanswered, type Concern, type Situation } from "./concern.ts";
 import { judgePath } from "./judge-path.ts";
-import { judgeAccess, judgeHost, judgeTool, judgeUnknown } from "./judge.ts";
+import { judgeAccess, judgeHost, judgeMerge, judgeTool, judgeUnknown } from "./judge.ts";
 import { placesOf } from "./places.ts";
 import { policyOf } from "./policy.ts";
 import { rulesFor } from "./rules.ts";
@@ -48,6 +48,7 @@ export async function concernsOf({ name, effects }: PermissionRequest, scope: Sc
   for (const effect of effects) {
     if (effect.kind === "run") found.push(await judgeRun(effect, scope, situation));
     else if (effect.kind === "net") found.push(judgeHost(effect.host, situation));
+    else if (effect.kind === "merge") found.push(judgeMerge(situation));
     else if ("path" in effect) found.push(judgePath(effect, situation, situation.policy.mode === "ask"));
     else found.push(judgeUnknown(situation));
   }

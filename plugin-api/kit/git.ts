@@ -1,0 +1,111 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { TenonError } from "../errors.ts";
+import { Host, type Environment } from "../host.ts";
+import type { Scope } from "../scope.ts";
+import { Storage } from "../storage.ts";
+import type { Place } from "../tasks.ts";
+import { runProgram } from "./program.ts";
+import { withoutSecrets } from "./secret-patterns.ts";
+
+const TIMEOUT_MS = 600_000;
+
+/** A hook could run code that a model wrote, and these commands are outside the sandbox. */
+const RUNS_NOTHING = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
+
+const ENV = {
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_OPTIONAL_LOCKS: "0",
+  // Set while tenon runs from a git hook, they would point git at that repository.
+  GIT_DIR: undefined,
+  GIT_WORK_TREE: undefined,
+  GIT_INDEX_FILE: undefined,
+};
+
+/** git in one of the user's checkouts, with their settings and credentials but without their hooks. */
+export class Git {
+  readonly scope: Scope;
+  readonly cwd: string;
+  readonly #signal: AbortSignal | undefined;
+  readonly #env: Environment;
+
+  constructor(scope: Scope, cwd: string, signal?: AbortSignal, env: Environment = {}) {
+    this.scope = scope;
+    this.cwd = cwd;
+    this.#signal = signal;
+    this.#env = env;
+  }
+
+  at(cwd: string, env?: Environment): Git {
+    return new Git(this.scope, cwd, this.#signal, env);
+  }
+
+  /** Resolves to the output, without its last line feed. */
+  async run(...args: string[]): Promise<string> {
+    const signal = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(this.#signal ? [this.#signal] : [])]);
+    const argv = ["git", ...RUNS_NOTHING.flatMap((setting) => ["-c", setting]), ...args] as const;
+    const env = { ...ENV, ...this.#env };
+    const { code, stdout, stderr } = await runProgram({ argv, cwd: this.cwd, env, owner: this.scope, signal });
+    signal.throwIfAborted();
+    if (code === 0) return stdout.replace(/\n$/, "");
+    throw new TenonError(withoutSecrets(`git ${args[0]} failed: ${(stderr || stdout).trim()}`), { code: "git_failed" });
+  }
+
+  /** Nothing if git fails. */
+  async ask(...args: string[]): Promise<string | undefined> {
+    const output = await this.run(...args).catch(() => undefined);
+    this.#signal?.throwIfAborted();
+    return output;
+  }
+
+  commitOf(name: string): Promise<string | undefined> {
+    return this.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
+  }
+
+  async contains(tip: string, commit: string): Promise<boolean> {
+    return (await this.ask("merge-base", "--is-ancestor", commit, tip)) !== undefined;
+  }
+
+  /** The paths that differ from HEAD, or are new and not ignored. */
+  async uncommitted(): Promise<string[]> {
+    const status = await this.run("status", "--porcelain", "--no-renames", "--untracked-files=normal", "-z");
+    return status.split("\0").flatMap((line) => line.slice(3) || []);
+  }
+
+  /** For changes to what worktrees share. One runs at a time in a repository, across all of tenon's processes. */
+  async exclusively<T>(work: () => Promise<T>): Promise<T> {
+    const shared = await this.run("rev-parse", "--path-format=absolute", "--git-common-dir");
+    const file = join(this.scope.use(Host).home, "locks", `git${shared.replace(/\W/g, "_").slice(-200)}`);
+    const storage = await this.scope.load(Storage);
+    for (; ; await sleep(10 + Math.random() * 20, undefined, { signal: this.#signal })) {
+      const release = storage.tryLock(file);
+      if (release) return work().finally(release);
+    }
+  }
+}
+
+/**
+ * Removes a task's worktree and local branch, unless they hold work that `savedIn` lacks. Resolves to the
+ * reason if they were kept. Without `savedIn`, they go whatever they hold.
+ */
+export function removeWorktree(
+  git: Git,
+  { directory, worktree }: Place,
+  savedIn?: string,
+): Promise<string | undefined> {
+  return git.exclusively(async () => {
+    if (!worktree) return undefined;
+    const inside = existsSync(directory) ? git.at(directory) : undefined;
+    const tips = [await git.commitOf(`refs/heads/${worktree.branch}`), await inside?.commitOf("HEAD")];
+    if (savedIn !== undefined) {
+      if (inside && (await inside.uncommitted()).length > 0) return `${directory} has uncommitted changes.`;
+      for (const tip of tips)
+        if (tip && !(await git.contains(savedIn, tip))) return `${worktree.branch} has commits that are not merged.`;
+    }
+    if (inside) await git.run("worktree", "remove", "--force", directory);
+    else await git.ask("worktree", "remove", directory);
+    if (tips[0]) await git.run("branch", "--delete", "--force", worktree.branch);
+    return undefined;
+  });
+}
