@@ -40,7 +40,7 @@ async function askForTrust(trust: ProjectTrust, ui: Ui): Promise<string | undefi
   const read = async (): Promise<[string, string][]> =>
     (await trust.files()).map((file) => [relative(`${trust.directory}/..`, file), decodeText(readFileSync(file))]);
   const changed = (await trust.state()) === "changed" ? " It has changed since you did." : "";
-  const title = `Trust ${trust.directory}?${changed}`;
+  const title = `Trust ${trust.subject}?${changed}`;
   for (let inFull = false; ; inFull = true) {
     const files = await read();
     const view: View = { type: "group", children: files.map(([name, text]) => fileView(name, text, inFull)) };

@@ -110,7 +110,7 @@ export class Kernel {
 async function prove(next: Graph, old: Graph): Promise<void> {
   if (old.host.projectDir && !next.host.projectDir && (await next.trust.state()) !== "empty") {
     const remedy = "Review it, run `tenon trust`, and reload again.";
-    throw new TenonError(`${next.trust.directory} has changed since you trusted it.`, { code: "untrusted", remedy });
+    throw new TenonError(`${next.trust.subject} has changed since you trusted it.`, { code: "untrusted", remedy });
   }
   await next.start();
   const before = new Map(old.registry.plugins.map(({ source, state }) => [source, state]));

@@ -102,7 +102,7 @@ async function isTrusted(
   if (state === "trusted" || choice === true || policy === "always") return true;
   if (policy !== "never") {
     const why = state === "changed" ? "it has changed since you trusted it" : "you have not trusted it";
-    warn(`Ignoring ${trust.directory}: ${why}. Review it and run \`tenon trust\`, or pass -a for one run.`);
+    warn(`Ignoring ${trust.subject}: ${why}. Review it and run \`tenon trust\`, or pass -a for one run.`);
   }
   return false;
 }

@@ -5,6 +5,7 @@ import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { isLocked, updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { ancestors, isInside, projectRoot, resolveTyped } from "tenon/plugin-api/kit/paths";
 import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
+import { sharedFolders } from "tenon/plugin-api/kit/resource-places";
 import { pluginEntries, readProjectSettings } from "./settings/files.ts";
 
 /** `empty` has nothing to trust; `changed` was trusted with other content. */
@@ -18,7 +19,7 @@ const SAVING = /\/(\.tenon-\w+\.tmp|[^/]+\.(jsonc?|ya?ml)\.lock)$/;
 
 const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
 
-/** A project's `.tenon` directory, and whether the user has accepted what it holds. */
+/** A project's `.tenon` directory and shared folders, and whether the user has accepted what they hold. */
 export class ProjectTrust {
   readonly directory: string;
   readonly #store: string;
@@ -35,6 +36,11 @@ export class ProjectTrust {
     this.directory = candidates.find((directory) => existsSync(directory)) ?? join(root, ".tenon");
     this.#store = join(home, "trust.json");
     this.#isHome = [home, join(homedir(), ".tenon")].map(realPath).includes(realPath(this.directory));
+  }
+
+  /** Names, for the user, the folders that trust is about. */
+  get subject(): string {
+    return this.#folders().join(", ") || this.directory;
   }
 
   async state(): Promise<TrustState> {
@@ -85,8 +91,13 @@ export class ProjectTrust {
   }
 
   #contents(): string[] {
-    if (!existsSync(join(this.directory, "/"))) return [];
-    return contentsOf(realpathSync(this.directory)).filter((path) => !SAVING.test(path));
+    return this.#folders()
+      .flatMap((folder) => contentsOf(realpathSync(folder)))
+      .filter((path) => !SAVING.test(path));
+  }
+
+  #folders(): string[] {
+    return [this.directory, ...sharedFolders(this.directory)].filter((folder) => existsSync(join(folder, "/")));
   }
 
   async #judge(records: string): Promise<TrustState> {

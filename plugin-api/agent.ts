@@ -100,6 +100,9 @@ export interface Agent {
 
 export const Agent = defineService<Agent>("agent");
 
+/** Asked before `SessionOpened`, for set-up that must not be skipped. A refusal fails the opening as a usage error. */
+export const SessionGuard = defineGuard<Session>("session.guard");
+
 /** Fires, and is awaited, before a session is handed to its opener. */
 export const SessionOpened = defineNotice<Session>("session.opened");
 

@@ -40,5 +40,12 @@ export const Permissions = defineService<Permissions>("permissions");
 /** While a scope has any entry here, it and those under it are in `plan` mode, whatever the user switches to. */
 export const ReadOnlyReasons = definePoint<true>("readOnlyReasons");
 
+interface Readable {
+  readonly paths: readonly string[];
+}
+
+/** Files and directories that a session may read though they lie outside its workspace. Rules and secret files still count. Contribute to a session's scope. */
+export const ReadablePaths = definePoint<Readable, Readable>("readablePaths");
+
 /** Fires when `request` refuses, since no tool result records that. */
 export const RequestRefused = defineNotice<Refusal>("permissions.refused");

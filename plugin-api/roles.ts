@@ -25,11 +25,19 @@ export interface Role extends RoleData {
 /** The roles that come with plugins. Files win a clash of names. */
 export const BuiltInRoles = definePoint<Role, RoleData>("roles");
 
+export interface RoleInfo extends RoleData {
+  readonly name: string;
+}
+
+/** Provided in the scope of a session that has a role. */
+export const CurrentRole = defineService<Role>("currentRole");
+
 export interface Roles {
+  list(scope: Scope): Promise<readonly RoleInfo[]>;
   /** Rejects, naming the roles that there are, if there is none of that name. */
   get(scope: Scope, name: string): Promise<Role>;
   /** Gives a session's scope the role's prompt, tools and limits, on top of any that it inherits. The model stays. */
-  apply(scope: Scope, role: Role): Undo;
+  apply(scope: Scope, role: Role): Promise<Undo>;
 }
 
 export const Roles = defineService<Roles>("roles");

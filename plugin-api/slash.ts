@@ -38,7 +38,7 @@ export interface SlashCommand extends Partial<SlashData> {
 /** Entries are named without the slash. */
 export const SlashCommands = definePoint<SlashCommand, Partial<SlashData>>("slashCommands");
 
-/** For commands that are known only at run time, such as templates. The entries at `SlashCommands` win a clash. */
+/** For commands that are known only at run time, such as templates. The entries at `SlashCommands` win a clash, then the later source. */
 export const SlashSources = definePoint<(scope: Scope) => Awaitable<ReadonlyMap<string, SlashCommand>>>("slashSources");
 
 export interface SlashEntry extends Partial<SlashData> {

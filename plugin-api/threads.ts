@@ -1,4 +1,4 @@
-import type { Session, SessionOptions } from "./agent.ts";
+import type { Input, Session, SessionOptions } from "./agent.ts";
 import type { Scope } from "./scope.ts";
 import { defineService } from "./tokens.ts";
 
@@ -40,6 +40,8 @@ export const Thread = defineService<Thread>("thread");
 export interface Threads {
   /** `scope` is the parent session's. The caller prompts the thread and aborts or closes it. Its `log.id` is its id. */
   open(scope: Scope, options: ThreadOptions): Promise<Session>;
+  /** Gives an idle thread one task, within `threads.maxTurns`, and resolves to its answer. Rejects if it fails or is stopped. */
+  ask(thread: Session, input: Input, signal: AbortSignal): Promise<string>;
   /** The open threads that the scope's session started. */
   list(scope: Scope): readonly Session[];
 }

@@ -1,6 +1,15 @@
 import { resolve } from "node:path";
-import { definePlugin, defineSetting, Host, Plugins, Settings, type ChildScope, type Scope } from "tenon/plugin-api";
-import { Agent, Session, SessionOpened, type SessionOptions } from "tenon/plugin-api/agent";
+import {
+  definePlugin,
+  defineSetting,
+  Host,
+  Plugins,
+  Settings,
+  UsageError,
+  type ChildScope,
+  type Scope,
+} from "tenon/plugin-api";
+import { Agent, Session, SessionGuard, SessionOpened, type SessionOptions } from "tenon/plugin-api/agent";
 import { projectRoot, resolveTyped, workingDirectory } from "tenon/plugin-api/kit/paths";
 import { Models } from "tenon/plugin-api/models";
 import { Sessions } from "tenon/plugin-api/sessions";
@@ -53,6 +62,8 @@ async function openSession(outer: ChildScope, options: SessionOptions): Promise<
   const session = new AgentSession(scope, log, model, () => outer.dispose());
   scope.provide(Session, session);
   outer.onDispose(() => session.stop());
+  const refusal = await scope.guard(SessionGuard, session);
+  if (refusal) throw new UsageError(refusal.reason, { code: "session_refused", remedy: refusal.remedy });
   await scope.notify(SessionOpened, session);
   return session;
 }

@@ -47,17 +47,18 @@ async function discovered(scope: Scope): Promise<SlashEntry[]> {
 }
 
 async function list(scope: Scope): Promise<SlashEntry[]> {
-  const entries = [...(await discovered(scope)).toReversed(), ...contributed(scope)];
+  const entries = [...(await discovered(scope)), ...contributed(scope)];
   const byName = new Map(entries.map((entry) => [entry.name, entry]));
   return [...byName.values()].toSorted((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 async function find(name: string, scope: Scope): Promise<SlashEntry | undefined> {
   const own = contributed(scope);
+  const exact = own.find((entry) => entry.name === name);
+  if (exact) return exact;
+  const others = (await discovered(scope)).toReversed();
   return (
-    own.find((entry) => entry.name === name) ??
-    (await discovered(scope)).find((entry) => entry.name === name) ??
-    own.find((entry) => entry.aliases?.includes(name))
+    others.find((entry) => entry.name === name) ?? [...own, ...others].find((entry) => entry.aliases?.includes(name))
   );
 }
 

@@ -3,7 +3,7 @@ import { randomHex } from "tenon/plugin-api/kit/ids";
 import { roleAllows } from "tenon/plugin-api/kit/name-patterns";
 import { ReadOnlyReasons } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
-import type { Role } from "tenon/plugin-api/roles";
+import { CurrentRole, type Role } from "tenon/plugin-api/roles";
 import { ToolLimits, WantedTools } from "tenon/plugin-api/tools";
 
 export function apply(scope: Scope, role: Role): Undo {
@@ -11,6 +11,7 @@ export function apply(scope: Scope, role: Role): Undo {
   const name = `role-${randomHex(8)}`;
   const named = role.tools?.filter((tool) => !tool.includes("*")) ?? [];
   const undos = [
+    scope.provide(CurrentRole, role),
     scope.contribute(PromptSections, "role", { order: 75, text: () => role.prompt }),
     scope.contribute(ToolLimits, name, (tool) => roleAllows(role, tool)),
     scope.contribute(WantedTools, name, named),

@@ -1,18 +1,33 @@
-import { definePlugin, UsageError } from "tenon/plugin-api";
-import { BuiltInRoles, Roles } from "tenon/plugin-api/roles";
-import { apply } from "./apply.ts";
+import { definePlugin, type Scope } from "tenon/plugin-api";
+import { SessionGuard } from "tenon/plugin-api/agent";
+import { Commands } from "tenon/plugin-api/cli";
+import { lazyCommand } from "tenon/plugin-api/kit/lazy-command";
+import { refusalOf } from "tenon/plugin-api/kit/refusal";
+import { Roles } from "tenon/plugin-api/roles";
+import { SlashCommands } from "tenon/plugin-api/slash";
+import type { Library } from "./library.ts";
+import { wantedRole } from "./wanted.ts";
 
 export default definePlugin((ctx) => {
+  let opening: Promise<Library> | undefined;
+  const library = (): Promise<Library> => (opening ??= import("./library.ts").then(({ Library }) => Library.open(ctx)));
+  const adopt = async (scope: Scope, name: string): Promise<void> => (await import("./adopt.ts")).adopt(scope, name);
+
   ctx.provide(Roles, {
-    async get(scope, name) {
-      const roles = scope.list(BuiltInRoles);
-      const entry = roles.get(name);
-      if (entry) return { ...entry.data, ...(await entry.load()) };
-      throw new UsageError(`There is no role "${name}".`, {
-        code: "unknown_role",
-        remedy: `The roles are: ${[...roles.keys()].join(", ")}.`,
-      });
-    },
-    apply,
+    get: async (scope, name) => (await library()).get(scope, name),
+    list: async (scope) => [...(await library()).all(scope).byName.values()],
+    apply: async (scope, role) => (await import("./apply.ts")).apply(scope, role),
+  });
+  ctx.on(SessionGuard, (_, scope) => {
+    const name = wantedRole(scope);
+    return name === undefined ? undefined : adopt(scope, name).catch(refusalOf);
+  });
+  ctx.contribute(
+    SlashCommands,
+    "role",
+    lazyCommand(async () => (await import("./commands.ts")).roleCommand(await library())),
+  );
+  ctx.contribute(Commands, "roles list", {
+    run: async (scope) => (await import("./commands.ts")).list(scope, await library()),
   });
 });

@@ -18,6 +18,8 @@ export interface Places extends Anchors {
   readonly outputDir: string | undefined;
   /** What git or tenon will later run or obey, beyond the paths that are protected by their names. */
   protectedPaths(): readonly string[];
+  /** What plugins have opened for reading, such as skills. */
+  readablePaths(): readonly string[];
 }
 
 /** What a verdict depends on, besides the effect. */

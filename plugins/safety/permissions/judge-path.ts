@@ -80,7 +80,7 @@ export function judgeSensitive(use: PathUse, { tool, policy, places }: Situation
   const { kind, path } = use;
   const concern = (why: string): Concern => ({ level: "sensitive", action: `${kind} ${path}, which is ${why}` });
   if (isOwnOutput(use, places)) return undefined;
-  if (isState(path, places)) return concern("tenon's own");
+  if (isState(path, places) && !isOpened(use, places)) return concern("tenon's own");
   if (kind === "write" && spellings(use).some((name) => isProtected(name, places))) return concern("protected");
   if (!spellings(use).some((name) => isSecret(name, places))) return undefined;
   const named = rulesFor(policy.rules.allow, kind, tool).flatMap((rule) => namingGlobs(rule, places));
@@ -90,12 +90,16 @@ export function judgeSensitive(use: PathUse, { tool, policy, places }: Situation
 const isOwnOutput = ({ kind, path }: PathUse, { outputDir }: Places): boolean =>
   kind === "read" && outputDir !== undefined && isInside(outputDir, path);
 
+const isOpened = ({ kind, path }: PathUse, places: Places): boolean =>
+  kind === "read" && places.readablePaths().some((opened) => isInside(opened, path));
+
 /** What the mode says, unless an allow rule answers it. */
 export function judgeByMode(use: PathUse, { tool, policy, places }: Situation, editsAsk: boolean): Concern | undefined {
   const { kind, path } = use;
   if (kind === "write" && policy.mode === "plan") return { level: "planning", action: `write ${path}` };
   const inWorkspace = places.roots.some((root) => isInside(root, path));
-  if ((inWorkspace && (kind === "read" || !editsAsk)) || isOwnOutput(use, places)) return undefined;
+  if ((inWorkspace && (kind === "read" || !editsAsk)) || isOwnOutput(use, places) || isOpened(use, places))
+    return undefined;
   const allows = (rule: Rule): boolean =>
     isBare(rule) ? inWorkspace || kind === "read" : matcherOf(narrowGlobs(rule, places), false)(path);
   if (rulesFor(policy.rules.allow, kind, tool).some(allows)) return undefined;

@@ -4,6 +4,7 @@ import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Host, Plugins, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
+import { readablePaths } from "tenon/plugin-api/kit/readable-paths";
 import { Workspace } from "tenon/plugin-api/workspace";
 import type { Places } from "./concern.ts";
 
@@ -62,6 +63,7 @@ export function placesOf(scope: Scope): Places {
       .use(Plugins)
       .all()
       .flatMap(({ source }) => (isAbsolute(source) ? [source] : []));
+  let readable: string[] | undefined;
   let found: string[] | undefined;
   return {
     ...workspace,
@@ -69,6 +71,7 @@ export function placesOf(scope: Scope): Places {
     state: realOrPlanned(host.home),
     outputDir: scope.has(Session) ? realOrPlanned(scope.use(Session).log.outputDir) : undefined,
     real: realOrPlanned,
+    readablePaths: () => (readable ??= readablePaths(scope)),
     protectedPaths: () => (found ??= [...workspace.roots.flatMap(controlPaths), ...pluginCode()]),
   };
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Host, Settings, type Scope, type SettingsFile } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
 import { ancestors, isInside, projectRoot } from "tenon/plugin-api/kit/paths";
+import { sharedFolders } from "tenon/plugin-api/kit/resource-places";
 import { realOrPlanned } from "./places.ts";
 
 export const listIn = (value: unknown): string[] =>
@@ -21,7 +22,9 @@ export function isProjectIgnored(scope: Scope): boolean {
   const isHome = [host.home, join(homedir(), ".tenon")].some(
     (home) => realOrPlanned(home) === realOrPlanned(directory),
   );
-  return isHome || (existsSync(`${directory}/`) && readdirSync(directory).length > 0);
+  return (
+    isHome || sharedFolders(directory).length > 0 || (existsSync(`${directory}/`) && readdirSync(directory).length > 0)
+  );
 }
 
 /** Resolves to the file's path. For a project's file, check `isProjectIgnored` first. */

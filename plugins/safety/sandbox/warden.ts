@@ -6,6 +6,7 @@ import { Session } from "tenon/plugin-api/agent";
 import { entryAt, followLinks } from "tenon/plugin-api/kit/links";
 import { ancestors, isInside } from "tenon/plugin-api/kit/paths";
 import type { GuardedPaths } from "tenon/plugin-api/permissions";
+import { readablePaths } from "tenon/plugin-api/kit/readable-paths";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { findProgram, isWithin, real, type Policy } from "./backend.ts";
 import { Committed } from "./committed.ts";
@@ -217,7 +218,11 @@ export class Warden {
   #shown(writable: readonly string[]): string[] {
     const output = this.#scope.has(Session) ? [real(this.#scope.use(Session).log.outputDir)] : [];
     const home = this.#home.startsWith("/tmp/") ? [this.#home] : [];
-    return [...output, ...home].filter((path) => entryAt(path) && !writable.includes(path));
+    const state = real(this.#scope.use(Host).home);
+    const opened = readablePaths(this.#scope).filter(
+      (path) => isWithin([state, "/tmp"], path) && !isWithin(writable, path),
+    );
+    return [...output, ...opened, ...home].filter((path) => entryAt(path) && !writable.includes(path));
   }
 }
 

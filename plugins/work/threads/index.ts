@@ -6,6 +6,7 @@ import { Roles } from "tenon/plugin-api/roles";
 import { Thread, Threads, type ThreadOptions } from "tenon/plugin-api/threads";
 import { Tools } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
+import { ask } from "./ask.ts";
 import { dropParentsOwn, limitUi } from "./inheritance.ts";
 import { guardCheckout, placeOf } from "./place.ts";
 
@@ -24,6 +25,7 @@ export default definePlugin((ctx) => {
       thread.scope.onDispose(() => void open.delete(thread));
       return thread;
     },
+    ask,
     list: (scope) => [...(children.get(scope.use(Session)) ?? [])],
   });
 });
@@ -53,7 +55,7 @@ async function openThread(root: Scope, parent: Session, options: ThreadOptions):
       const ownTools: string[] = [];
       scope.provide(Thread, { parent, role: options.role, label, unattended, isApart, ownTools });
       dropParentsOwn(scope, root);
-      root.use(Roles).apply(scope, role);
+      await root.use(Roles).apply(scope, role);
       if (isApart) guardCheckout(scope, parent.scope.use(Workspace));
       await options.setUp?.(scope);
       const inherited = parent.scope.list(Tools);

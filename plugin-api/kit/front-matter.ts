@@ -1,0 +1,94 @@
+import { createRequire } from "node:module";
+import { messageOf } from "../errors.ts";
+
+const OPENING = /^\s*---[ \t]*\n/;
+const CLOSING = /^(?:---|\.\.\.)[ \t]*(?:\n|$)/m;
+const KEY_LINE = /^["']?([\w.-]+)["']?[ \t]*:(.*)/s;
+const BLOCK_HEADER = /^[|>][+-]?\d?[ \t]*\n/;
+const SIMPLY_QUOTED = /^"[^"\\]*"$|^'[^']*'$/;
+
+/** `exclude-tools`, `excludeTools` and `exclude_tools` are one key. */
+export const foldKey = (key: string): string => key.toLowerCase().replace(/[-_]/g, "");
+
+const parseYaml = (source: string): unknown =>
+  (createRequire(import.meta.filename)("yaml") as typeof import("yaml")).parse(source, {
+    schema: "failsafe",
+    logLevel: "error",
+  });
+
+/**
+ * A Markdown file's YAML header. People write `description: Use for: x`, which is not YAML, so each value is read
+ * on its own and as what its key should hold. Loading the YAML library would double a start, so plain texts do without.
+ */
+export class FrontMatter {
+  readonly body: string;
+  readonly #sources = new Map<string, string>();
+
+  /** `text` has LF line ends. It and the getters throw for what cannot be read. */
+  constructor(text: string) {
+    const rest = text.slice(OPENING.exec(text)?.[0].length);
+    const end = rest === text ? undefined : CLOSING.exec(rest);
+    if (end === null) throw new Error("its front matter has no closing --- line");
+    this.body = (end ? rest.slice(end.index + end[0].length) : text).trim();
+    for (const entry of end
+      ? rest
+          .slice(0, end.index)
+          .replace(/^#.*/gm, "")
+          .split(/\n(?=[^\s-])/)
+      : [])
+      this.#add(entry);
+  }
+
+  /** Folded. */
+  get keys(): string[] {
+    return [...this.#sources.keys()];
+  }
+
+  /** On one line. Nothing if it is absent or blank. */
+  text(key: string): string | undefined {
+    const source = this.#sources.get(foldKey(key));
+    return (source && scalar(source.trim()).replace(/\s+/g, " ").trim()) || undefined;
+  }
+
+  flag(key: string): boolean | undefined {
+    const text = this.text(key);
+    if (text === undefined) return undefined;
+    if (/^(true|yes|on|false|no|off)$/i.test(text)) return /^(true|yes|on)$/i.test(text);
+    throw new Error(`${key} must be true or false, not ${text}`);
+  }
+
+  /** A YAML list, or words between commas or spaces. A key without a value is an empty list. */
+  list(key: string): string[] | undefined {
+    const source = this.#sources.get(foldKey(key));
+    if (source === undefined) return undefined;
+    if (!/^\s*(#.*\s*)*[[-]/.test(source)) return this.text(key)?.match(/(?:[^\s,(]|\([^)]*\))+/g) ?? [];
+    try {
+      const items = parseYaml(source);
+      if (Array.isArray(items) && items.every((item) => typeof item === "string")) return items;
+    } catch (cause) {
+      throw new Error(`${key} is not a valid list (${messageOf(cause).split(/ at line|\n/)[0]})`, { cause });
+    }
+    throw new Error(`${key} must be a list of names`);
+  }
+
+  #add(entry: string): void {
+    if (entry.trim() === "") return;
+    const [, key, source = ""] = KEY_LINE.exec(entry) ?? [];
+    if (key === undefined)
+      throw new Error(`"${entry.trim().split("\n")[0]}" in its front matter must start a line with "key:"`);
+    if (this.#sources.has(foldKey(key))) throw new Error(`its front matter has ${key} twice`);
+    this.#sources.set(foldKey(key), source);
+  }
+}
+
+function scalar(source: string): string {
+  if (BLOCK_HEADER.test(source)) return source.replace(BLOCK_HEADER, "");
+  if (SIMPLY_QUOTED.test(source)) return source.slice(1, -1);
+  if (!/^["']/.test(source)) return source.replace(/(^|\s)#\s.*/g, "");
+  try {
+    const value = parseYaml(source);
+    return typeof value === "string" ? value : source;
+  } catch {
+    return source;
+  }
+}
