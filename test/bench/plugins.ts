@@ -1,4 +1,4 @@
-// What 100 installed but unused plugins add to `tenon -p`, from spawn to exit.
+// What 100 installed but unused plugins, or 200 skills, add to `tenon -p`, from spawn to exit.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -24,7 +24,10 @@ const prompt = ["--base-url", `http://127.0.0.1:${server.address().port}/v1`, "-
 
 function tenon(home, args) {
   const env = { PATH: process.env.PATH, HOME: root, TENON_HOME: join(root, home), TENON_FIND_LOCAL_SERVERS: "0" };
-  const running = run(process.execPath, [TENON, ...args], { cwd: join(root, "project"), env });
+  const running = run(process.execPath, [TENON, ...args], {
+    cwd: join(root, home === "trusted" ? "skilled" : "project"),
+    env,
+  });
   running.child.stdin.end();
   return running;
 }
@@ -53,14 +56,24 @@ write("folder/settings.json", { packages: [] });
 write("packages/settings.json", { packages });
 await tenon("packages", ["install"]);
 
+const about = "Does one job well. Use it when the user asks for that job, or names a file that needs it.";
+const descriptions = [about, `"${about}"`, `>-\n  ${about}\n  ${about}`];
+for (let index = 0; index < 200; index++) {
+  const header = `name: skill-${index}\ndescription: ${descriptions[index % 3]}\nmetadata:\n  version: "1"`;
+  for (const folder of ["skills/skills", "skilled/.claude/skills"])
+    write(`${folder}/skill-${index}/SKILL.md`, `---\n${header}\n---\n${`${about}\n`.repeat(50)}`);
+}
+for (const home of ["skills", "trusted"]) write(`${home}/settings.json`, { packages: [] });
+await tenon("trusted", ["trust"]);
+
 /** The processor time of the children that have ended. Linux counts it in steps of 10 ms, so only a mean is of use. */
 function childrenMs() {
   const fields = readFileSync("/proc/self/stat", "utf8").split(") ")[1].split(" ");
   return (Number(fields[13]) + Number(fields[14])) * 10;
 }
 
-const cpu = { none: 0, packages: 0, folder: 0 };
-const times = { none: [], packages: [], folder: [] };
+const cpu = { none: 0, packages: 0, folder: 0, skills: 0, trusted: 0 };
+const times = { none: [], packages: [], folder: [], skills: [], trusted: [] };
 for (let round = -2; round < ROUNDS; round++) {
   for (const [home, samples] of Object.entries(times)) {
     const [start, before] = [performance.now(), childrenMs()];

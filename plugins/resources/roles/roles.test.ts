@@ -84,7 +84,7 @@ test("an expert brings its model, and a change of expert forks the session", asy
   const app = await chatFixture({
     project,
     modelArgs(baseUrl) {
-      const own = { baseUrl, api: "openai-chat", apiKey: "key", models: [{ id: "small" }, { id: "big" }] };
+      const own = { baseUrl, api: "openai-completions", apiKey: "key", models: [{ id: "small" }, { id: "big" }] };
       project.write({ "../home/models.json": { providers: { own } } });
       return ["--set", "defaultModel=own/small"];
     },

@@ -11,20 +11,19 @@ import { defineTool, Tools } from "tenon/plugin-api/tools";
 import { SessionSkills } from "./skill.ts";
 
 const runSkill = defineTool({
-      description: "Have a forked skill carried out in a thread of its own, and get its answer.",
-      defaultActive: false,
-      input: {
-        type: "object",
-        properties: {
-          name: { type: "string" },
-          arguments: { type: "string", description: "All that it needs to know." },
-        },
-        required: ["name"],
-      },
-      effects: () => [{ kind: "read", path: "." }],
-      run: async (input, context) =>
-        (await import("./invoke.ts")).runForModel(input.name, input.arguments ?? "", context),
-    });
+  description: "Have a forked skill carried out in a thread of its own, and get its answer.",
+  defaultActive: false,
+  input: {
+    type: "object",
+    properties: {
+      name: { type: "string" },
+      arguments: { type: "string", description: "All that it needs to know." },
+    },
+    required: ["name"],
+  },
+  effects: () => [{ kind: "read", path: "." }],
+  run: async (input, context) => (await import("./invoke.ts")).runForModel(input.name, input.arguments ?? "", context),
+});
 
 async function prepare(scope: Scope): Promise<void> {
   if (scope.has(Thread)) return;

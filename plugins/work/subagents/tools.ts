@@ -30,8 +30,8 @@ export const delegate = defineTool({
   },
 });
 
-export const subagentTool = (crewOf: (scope: Scope) => Crew): Tool =>
-  defineTool({
+export const subagentTool = (crewOf: (scope: Scope) => Crew): Tool => {
+  const tool = defineTool({
     description:
       "Run fresh agents in parallel, in this directory; give them separate files. spawn starts one on a task, and it sees nothing else of this conversation. send gives one a further task or a correction. wait blocks until one ends. Each answer comes to you as a message, so do not poll.",
     defaultActive: false,
@@ -66,3 +66,5 @@ export const subagentTool = (crewOf: (scope: Scope) => Crew): Tool =>
       };
     },
   });
+  return tool;
+};
