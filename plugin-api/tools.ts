@@ -26,6 +26,11 @@ export interface ToolOutput {
   readonly images?: readonly ImageBlock[];
   readonly isError?: boolean;
   readonly details?: ToolDetails;
+  /**
+   * JSON for a script, in place of the text, even beside `isError`. It is never cut or recorded. It is dropped if a
+   * `tool.result` hook takes something out of the text and leaves this as it was.
+   */
+  readonly value?: unknown;
 }
 
 export interface ToolContext {
@@ -60,7 +65,26 @@ export interface ToolData {
   readonly exposure?: Exposure;
   /** A prefix, such as `mcp__`. A list in `--tools` takes this tool out of reach only if an entry starts with it. */
   readonly family?: string;
+  /** A JSON Schema of the output's `value`. It describes; nothing is checked against it. */
+  readonly output?: JsonSchema;
+  /** The name of an entry of `ToolNamespaces`. */
+  readonly namespace?: string;
 }
+
+/** A group of tools from one source. Its name, such as `mcp__github`, and `__` start the names of its tools. */
+export interface ToolNamespace {
+  /** One line. Like `instructions`, it may change until `ready` has resolved. */
+  readonly description?: string | undefined;
+  readonly instructions?: string | undefined;
+  /**
+   * Resolves once `Executor.reachable` has the namespace's tools, or they are known not to come. It starts their
+   * source if need be, has its own time limit, and never rejects. The string says why there are no tools.
+   */
+  ready(): Promise<string | undefined>;
+}
+
+/** An entry is there before its tools are. A script waits for those that it names, and a search for all. */
+export const ToolNamespaces = definePoint<ToolNamespace>("toolNamespaces");
 
 export interface ToolInfo extends ToolData {
   readonly name: string;
@@ -102,6 +126,9 @@ export interface ExecuteOptions {
   readonly byUser?: boolean;
 }
 
+/** `value` is the output's, without secrets. Only calls that have a `parentCallId` get it. */
+export type CallResult = ToolResultMessage & { readonly value?: unknown };
+
 /** The one way to run a tool: validate, transform, guard, journal, run, bound the output. */
 export interface Executor {
   /** The tools that the scope's settings select. */
@@ -117,7 +144,7 @@ export interface Executor {
    * Calls whose effects do not overlap run in parallel. Each result is recorded as soon as it exists,
    * and they are returned in call order. Rejects only if the log or a guard's plugin is out of order.
    */
-  execute(calls: readonly ToolCall[], options: ExecuteOptions): Promise<ToolResultMessage[]>;
+  execute(calls: readonly ToolCall[], options: ExecuteOptions): Promise<CallResult[]>;
   /** Records a result for each call that an earlier run left without one. Runs nothing. */
   recover(calls: readonly ToolCall[], scope: Scope): ToolResultMessage[];
 }

@@ -15,13 +15,13 @@ type ToolEntry = Contribution<Tool, ToolData>;
 
 /** A tool whose manifest describes it is declared without running its plugin. */
 async function describe(entry: ToolEntry): Promise<ToolData> {
-  const { description, input, defaultActive, interactive, exposure, family } =
+  const { description, input, defaultActive, interactive, exposure, family, output, namespace } =
     entry.data.description && entry.data.input ? entry.data : await entry.load();
   const problem = (text: string): Error => new Error(`Left out the tool "${entry.name}" of ${entry.plugin}: ${text}`);
   if (!LEGAL_NAME.test(entry.name)) throw problem("a name is up to 64 letters, digits, _ and -.");
   if (!description || input?.["type"] !== "object")
     throw problem(`it needs a description, and an input schema of type "object".`);
-  return { description, input, defaultActive, interactive, exposure, family };
+  return { description, input, defaultActive, interactive, exposure, family, output, namespace };
 }
 
 export interface Offer {

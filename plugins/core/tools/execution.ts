@@ -2,10 +2,11 @@ import { explain, messageOf, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { unlessAbandoned } from "tenon/plugin-api/kit/abandon";
 import { redacted } from "tenon/plugin-api/kit/redacted";
-import type { ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
+import type { ToolCall } from "tenon/plugin-api/messages";
 import {
   ToolGuard,
   ToolResult,
+  type CallResult,
   type Effect,
   type ExecuteOptions,
   type ToolOutput,
@@ -29,6 +30,12 @@ function checked(output: ToolOutput | undefined, author: string): ToolOutput {
   } catch (error) {
     return failure(`${author} is at fault: the output's details are not JSON (${messageOf(error)}).`);
   }
+}
+
+/** What a hook hid from the text must not reach a script by the value. */
+function valueOf(raw: ToolOutput, hooked: ToolOutput | undefined): unknown {
+  if (raw.value === undefined || hooked?.value !== raw.value) return hooked?.value;
+  return typeof hooked.text === "string" && hooked.text.includes(raw.text) ? raw.value : undefined;
 }
 
 /** The earlier calls whose results are not recorded yet. Each leaves the map before its promise settles. */
@@ -80,7 +87,7 @@ export class Execution {
     return refused ? { ...failure(`Refused by ${refused.plugin}: ${refused.reason}`), details: { refused } } : prepared;
   }
 
-  async complete(verdict: PreparedCall | ToolOutput): Promise<ToolResultMessage> {
+  async complete(verdict: PreparedCall | ToolOutput): Promise<CallResult> {
     const startedAt = Date.now();
     const outputFile = "tool" in verdict ? recordStart(this.#session, this.#call) : undefined;
     this.#session.emit({ type: "tool_execution_start", ...this.#names, args: this.#call.arguments });
@@ -108,7 +115,8 @@ export class Execution {
       isError,
       durationMs: Date.now() - startedAt,
     });
-    return message;
+    const value = this.#options.parentCallId === undefined ? undefined : valueOf(raw, output);
+    return value === undefined ? message : { ...message, value: redacted(this.#scope, value) };
   }
 
   #vetted(): VettedCall {

@@ -1,8 +1,8 @@
 import { definePlugin } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
-import type { ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
+import type { ToolCall } from "tenon/plugin-api/messages";
 import { Redaction } from "tenon/plugin-api/redaction";
-import { Executor, Tools, type ExecuteOptions } from "tenon/plugin-api/tools";
+import { Executor, Tools, type CallResult, type ExecuteOptions } from "tenon/plugin-api/tools";
 import { createOffers } from "./declarations.ts";
 import { Execution } from "./execution.ts";
 import { recoverCall } from "./journal.ts";
@@ -35,9 +35,9 @@ async function executeAll(
   calls: readonly ToolCall[],
   offered: Offered,
   options: ExecuteOptions,
-): Promise<ToolResultMessage[]> {
+): Promise<CallResult[]> {
   const running = new Map<Execution, Promise<unknown>>();
-  const results: Promise<ToolResultMessage>[] = [];
+  const results: Promise<CallResult>[] = [];
   try {
     for (const call of calls) {
       const execution = new Execution(call, options);

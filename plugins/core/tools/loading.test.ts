@@ -1,4 +1,4 @@
-import { Executor, ToolLimits, Tools } from "tenon/plugin-api/tools";
+import { Executor, ToolLimits, ToolResult, Tools } from "tenon/plugin-api/tools";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 
@@ -54,4 +54,20 @@ test("a limit takes a tool out of reach, loaded or not", async () => {
   scope.contribute(ToolLimits, "test", (name) => name !== "later");
 
   expect(await states()).toEqual(["far__tool"]);
+});
+
+test("a script gets a tool's value, unless a hook has hidden part of the text", async () => {
+  const { scope, session, executor } = await start();
+  const run = () => ({ text: "a secret", value: { whole: "a secret" } });
+  scope.contribute(Tools, "rich", { description: "A tool.", input: { type: "object" }, effects: () => [], run });
+  const nested = { scope, signal: new AbortController().signal, parentCallId: "script" };
+  const value = async () =>
+    (await executor.execute([{ type: "toolCall", id: "a", name: "rich", arguments: {} }], nested))[0].value;
+
+  scope.on(ToolResult, ({ call, output }) => ({ call, output: { ...output, text: `${output.text}\nA note.` } }));
+  expect(await value()).toEqual({ whole: "a secret" });
+  expect(JSON.stringify(session.log.entries)).not.toContain("whole");
+
+  scope.on(ToolResult, ({ call, output }) => ({ call, output: { ...output, text: "hidden" } }));
+  expect(await value()).toBeUndefined();
 });
