@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync, type Dirent } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, resolve, sep } from "node:path";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { isLocked, updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { ancestors, isInside, projectRoot, resolveTyped } from "tenon/plugin-api/kit/paths";
@@ -59,14 +59,14 @@ export class ProjectTrust {
 
   /** The files that trust covers: the directory, listed local plugins, and what they import by path. */
   async files(): Promise<string[]> {
-    const found = new Set<string>();
+    const found = new Map<string, Kind>();
     const listed = (await readProjectSettings(this.directory)).flatMap((file) => [
       ...pluginEntries(file).map(({ spec }) => spec),
       ...this.#lists.flatMap((key) => file.values[key] ?? []).map((item) => valueAt(item, ["source"]) ?? item),
     ]);
     const paths = listed.filter((spec) => typeof spec === "string").map((spec) => resolveTyped(spec, this.directory));
-    for (const path of [...this.#contents(), ...paths]) collect(path, found);
-    return [...found].filter((path) => statSync(path).isFile()).toSorted();
+    for (const entry of [...this.#contents(), ...paths.map((path) => ({ path }))]) collect(entry, found);
+    return [...found.keys()].filter((path) => found.get(path)?.isFile()).toSorted();
   }
 
   grant(): Promise<void> {
@@ -90,10 +90,10 @@ export class ProjectTrust {
     return existsSync(this.#store) ? readFileSync(this.#store, "utf8") : "";
   }
 
-  #contents(): string[] {
+  #contents(): Entry[] {
     return this.#folders()
       .flatMap((folder) => contentsOf(realpathSync(folder)))
-      .filter((path) => !SAVING.test(path));
+      .filter(({ path }) => !SAVING.test(path));
   }
 
   #folders(): string[] {
@@ -126,21 +126,31 @@ export class ProjectTrust {
   }
 }
 
-function contentsOf(directory: string): string[] {
-  const names = readdirSync(directory).filter((name) => name !== "node_modules" && name !== ".git");
-  return names.map((name) => join(directory, name));
+type Kind = Pick<Dirent, "isDirectory" | "isFile">;
+
+/** `kind` is given only for a real path. A project may have hundreds of skills, so no file is looked up twice. */
+interface Entry {
+  readonly path: string;
+  readonly kind?: Kind | undefined;
 }
 
-function collect(path: string, found: Set<string>): void {
-  if (!existsSync(path)) return;
-  const real = realpathSync(path);
+/** `directory` is a real path. */
+function contentsOf(directory: string): Entry[] {
+  return readdirSync(directory, { withFileTypes: true })
+    .filter(({ name }) => name !== "node_modules" && name !== ".git")
+    .map((entry) => ({ path: directory + sep + entry.name, kind: entry.isSymbolicLink() ? undefined : entry }));
+}
+
+function collect({ path, kind: known }: Entry, found: Map<string, Kind>): void {
+  if (!known && !existsSync(path)) return;
+  const real = known ? path : realpathSync(path);
   if (found.has(real)) return;
-  found.add(real);
-  const stats = statSync(real);
-  if (stats.isDirectory()) {
+  const kind = known ?? statSync(real);
+  found.set(real, kind);
+  if (kind.isDirectory()) {
     for (const inner of contentsOf(real)) collect(inner, found);
-  } else if (stats.isFile()) {
-    for (const reference of referencesOf(real)) collect(reference, found);
+  } else if (kind.isFile()) {
+    for (const reference of referencesOf(real)) collect({ path: reference }, found);
   }
 }
 

@@ -35,6 +35,7 @@ test("what is nearly YAML is read as it was meant", () => {
     true,
     ["read", "bash"],
   ]);
+  expect(new FrontMatter("---\rtools: read\r---\rText").list("tools")).toEqual(["read"]);
   expect(() => new FrontMatter("---\na: 1\na: 2\n---")).toThrow("twice");
   expect(() => new FrontMatter("---\ntools read\n---")).toThrow('"key:"');
 });

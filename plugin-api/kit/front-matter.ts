@@ -24,8 +24,9 @@ export class FrontMatter {
   readonly body: string;
   readonly #sources = new Map<string, string>();
 
-  /** `text` has LF line ends. It and the getters throw for what cannot be read. */
-  constructor(text: string) {
+  /** It and the getters throw for what cannot be read. */
+  constructor(given: string) {
+    const text = given.replace(/\r\n?/g, "\n");
     const rest = text.slice(OPENING.exec(text)?.[0].length);
     const end = rest === text ? undefined : CLOSING.exec(rest);
     if (end === null) throw new Error("its front matter has no closing --- line");
