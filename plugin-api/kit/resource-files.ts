@@ -6,7 +6,6 @@ import { Host } from "../host.ts";
 import type { ResourcePath } from "../resources.ts";
 import type { Scope } from "../scope.ts";
 import { FrontMatter } from "./front-matter.ts";
-import { requireText } from "./text.ts";
 
 const MAX_DEPTH = 6;
 
@@ -59,13 +58,15 @@ export function readResources<T extends Omit<Found, "source">>(
   };
   for (const place of places) {
     const fail = (path: string, cause: unknown): void => {
-      const problem = `${format.noun} ${path}: ${messageOf(cause).replace(`${path} is`, "it is").replace(/\.?$/, ".")}`;
+      const problem = `${format.noun} ${path}: ${messageOf(cause).replace(/\.?$/, ".")}`;
       if (place.origin !== "flag" || path !== place.path) return scope.use(Host).warn(`Left out the ${problem}`, cause);
       throw new UsageError(`Cannot use the ${problem}`, { code: "malformed_file", remedy: "Correct the file." });
     };
     for (const { path, folders } of filesAt(place.path, format.marker, fail)) {
       try {
-        const matter = new FrontMatter(requireText(readFileSync(path), path));
+        const text = readFileSync(path, "utf8");
+        if (text.includes("\0")) throw new Error("it is not UTF-8 text");
+        const matter = new FrontMatter(text);
         const name = basename(path);
         const stem = isNamed(name, format.marker) ? basename(dirname(path)) : basename(name, extname(name));
         add({ ...format.read({ path, folders, matter, stem }), path, source: place.source });

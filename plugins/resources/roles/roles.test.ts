@@ -76,6 +76,7 @@ test("/role holds through /clear and /reload, until /role none", async () => {
   for (const line of ["/role plan", "/role nonsense", "/clear", "/reload", "Write"]) await app.type(line);
   expect([app.project.exists("a.txt"), app.placed.get("status/role")]).toEqual([false, "role: plan (read-only)"]);
   for (const line of ["/role none", "Write"]) await app.type(line);
+  expect(app.placed.get("status/mode")).toBe("auto mode");
   expect([app.project.exists("a.txt"), app.placed.has("status/role")]).toEqual([true, false]);
 });
 

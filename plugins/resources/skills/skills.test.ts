@@ -1,4 +1,4 @@
-import { symlinkSync } from "node:fs";
+import { rmSync, symlinkSync } from "node:fs";
 import { Checkpoints } from "tenon/plugin-api/checkpoints";
 import { ResourceSources } from "tenon/plugin-api/resources";
 import { expect, test } from "vitest";
@@ -34,6 +34,15 @@ test("the model is told of skills, and may read and run their files but no other
     ["write", { path: path("SKILL.md"), content: "" }],
   ])
     expect((await app.call(tool, input)).details.refused).toBeDefined();
+});
+
+test("a link in the workspace cannot open what lies outside it", async () => {
+  const files = { ".tenon/skills/x/SKILL.md": skill("X"), "../home/private/notes.txt": "private" };
+  const app = await bootFixture({ args: ["-a"], files });
+  await app.session();
+  rmSync(app.project.path(".tenon/skills"), { recursive: true });
+  symlinkSync(app.project.path("../home/private"), app.project.path(".tenon/skills"));
+  expect((await app.call("read", { path: "../home/private/notes.txt" })).details.refused).toBeDefined();
 });
 
 test("files as people save them load, and a faulty one is named", async () => {

@@ -45,7 +45,7 @@ export function checkedRule(text: string, scope: Scope): Rule {
 }
 
 /** The settings, and what the user has allowed for this session. Throws for a malformed rule. */
-export function policyOf(scope: Scope): Policy {
+export function chosenPolicy(scope: Scope): Policy {
   const settings = scope.use(Settings);
   let policy = configured.get(settings);
   if (!policy) {
@@ -61,10 +61,13 @@ export function policyOf(scope: Scope): Policy {
     const asks = scope.use(Switches).mode === "ask" && { assumeYes: false };
     policy = { ...policy, ...asks, mode: readOnly ? "plan" : mode };
   }
-  if (scope.list(ReadOnlyReasons).size > 0) policy = { ...policy, mode: "plan" };
   const grants = scope.has(Workspace) && granted.get(familyOf(scope));
   return grants ? { ...policy, rules: { ...policy.rules, allow: [...policy.rules.allow, ...grants] } } : policy;
 }
+
+/** What is in force: a read-only role overrules the user's mode, without changing it. */
+export const policyOf = (scope: Scope): Policy =>
+  scope.list(ReadOnlyReasons).size > 0 ? { ...chosenPolicy(scope), mode: "plan" } : chosenPolicy(scope);
 
 export const sessionGrants = (scope: Scope): string[] => granted.get(familyOf(scope))?.map(({ text }) => text) ?? [];
 

@@ -6,7 +6,7 @@ import type { SlashCommand } from "tenon/plugin-api/slash";
 import { Ui } from "tenon/plugin-api/ui";
 import type { View } from "tenon/plugin-api/views";
 import { alwaysAllowed, changeAlways } from "./always.ts";
-import { policyOf, sessionGrants, Switches, withdraw } from "./policy.ts";
+import { chosenPolicy, policyOf, sessionGrants, Switches, withdraw } from "./policy.ts";
 import { LISTS } from "./rules.ts";
 
 const MODES = new Map<PermissionMode, string>([
@@ -32,7 +32,7 @@ export function carryMode(scope: Scope): void {
 
 function showMode(scope: Scope): void {
   if (!scope.has(Ui)) return;
-  const { mode, yolo } = policyOf(scope);
+  const { mode, yolo } = chosenPolicy(scope);
   const view: View =
     yolo && mode !== "plan"
       ? { type: "text", tone: "error", text: "yolo" }
@@ -43,7 +43,7 @@ function showMode(scope: Scope): void {
 export const mode: SlashCommand = {
   complete: (args) => [...MODES.keys()].filter((name) => name.startsWith(args)),
   async run(args, { scope, signal }) {
-    const { mode: current, yolo } = policyOf(scope);
+    const { mode: current, yolo } = chosenPolicy(scope);
     if (!args && !scope.has(Ui)) return { view: current };
     const choices = [...MODES].map(([value, detail]) => ({ value, label: value, detail }));
     const word =

@@ -143,3 +143,30 @@ test("a thread continues by its id, and ends with its parent", async () => {
   await app.parent.close();
   await expect(again.prompt("More.")).rejects.toThrow("closed");
 });
+
+test("a thread that outlasts a prompt does not join the next prompt's changes to the last one's", async () => {
+  const app = await family({ model: [reply("Starting.")] });
+  await app.type("First");
+  let release;
+  app.model.steps.push(write("a.txt"), () => new Promise((resolve) => (release = resolve)));
+  const running = (await app.start()).prompt("Go.");
+  await expect.poll(() => release, { timeout: 30_000 }).toBeDefined();
+  await app.play(app.parent, write("b.txt"));
+  release(reply("Done."));
+  await running;
+  await (await app.scope.load(Checkpoints)).restore(app.parent);
+  expect([app.project.exists("a.txt"), app.project.exists("b.txt")]).toEqual([true, false]);
+});
+
+test.each([
+  ["waits for a background command", 60_000, "It ended."],
+  ["does not wait for one that never ends", 0, "Waiting."],
+])("an answer %s", async (_, limit, answer) => {
+  const app = await family({ args: ["--yolo", "--set", `threads.jobWaitMs=${limit}`] });
+  const thread = await app.start();
+  let finish;
+  thread.watch({ label: "build", done: new Promise((resolve) => (finish = resolve)) });
+  if (limit > 0) thread.subscribe(({ type }) => type === "agent_settled" && setImmediate(finish, "Built."));
+  app.model.steps.push(reply("Waiting."), reply("It ended."));
+  expect(await app.threads.ask(thread, "Go.", new AbortController().signal)).toBe(answer);
+});
