@@ -166,7 +166,7 @@ test.each([
   const thread = await app.start();
   let finish;
   thread.watch({ label: "build", done: new Promise((resolve) => (finish = resolve)) });
-  if (limit > 0) thread.subscribe(({ type }) => type === "agent_settled" && setImmediate(finish, "Built."));
+  if (limit > 0) thread.subscribe(({ type }) => type === "agent_settled" && setImmediate(() => finish("Built.")));
   app.model.steps.push(reply("Waiting."), reply("It ended."));
   expect(await app.threads.ask(thread, "Go.", new AbortController().signal)).toBe(answer);
 });
