@@ -77,7 +77,7 @@ async function measure(mode: string, cols: number, rows: number) {
     return performance.now() - sentAt;
   }
   const loadMs = await answerTo("", "% context");
-  await answerTo("go\r", "reader");
+  await answerTo("go\r", "Part 1");
   const times: number[] = [];
   for (let typed = ""; times.length < KEYS; await sleep(KEY_GAP_MS)) {
     const isFull = typed.length === 40;
