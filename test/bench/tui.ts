@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { spawn } from "@lydell/node-pty";
 import { ROOT } from "../../cli/build/source-tree.ts";
 
-const [MESSAGES, KEYS, KEY_GAP_MS, IDLE_MS] = [5000, 200, 37, 10_000];
+const [MESSAGES, KEYS, KEY_GAP_MS, SETTLE_MS, IDLE_MS] = [5000, 200, 37, 20_000, 5000];
 const section = (n: number) =>
   `## Part ${n}\n\nThe **reader** takes \`chunk-${n}\` from the queue, checks it against the index, and hands it on — ${"so that nothing is read twice, ".repeat(4)}as planned.\n\n- one\n- two\n\n\`\`\`python\ndef part_${n}(rows):\n    return [r for r in rows if r.size > ${n}]\n\`\`\`\n\n| key | value |\n| - | - |\n| k | ${n} |\n\n`;
 
@@ -26,6 +26,12 @@ export default (ctx) => void ctx.contribute(Frontends, "seed", { async run(scope
   await session.close();
 } });`;
 
+// With the argument "code", the answer is one code block that never ends.
+const partOf = (n: number) =>
+  process.argv[2] === "code"
+    ? `${n === 1 ? "```ts\n" : ""}${`export const part${n} = (rows: Row[]) => rows.filter((row) => row.size > ${n}); // Part ${n}\n`.repeat(4)}`
+    : section(n);
+
 let isStreaming = false;
 const server = createServer((request, response) => void request.resume().on("end", () => void stream(response)));
 async function stream(response) {
@@ -34,7 +40,7 @@ async function stream(response) {
   response.writeHead(200, { "content-type": "text/event-stream" });
   isStreaming = true;
   for (let n = 1; isStreaming; n++) {
-    for (const content of section(n).match(/[^]{1,10}/g)) await sleep(4, send({ content }));
+    for (const content of partOf(n).match(/[^]{1,10}/g)) await sleep(4, send({ content }));
   }
   send({ content: "Finished." }, "stop");
   response.end("data: [DONE]\n\n");
@@ -86,7 +92,8 @@ async function measure(mode: string, cols: number, rows: number) {
   }
   isStreaming = false;
   await answerTo("\x15", "Finished.");
-  await sleep(2000);
+  // V8 collects its garbage some eight seconds after a program falls quiet.
+  await sleep(SETTLE_MS);
   const before = cpuMs(child.pid);
   output = "";
   await sleep(IDLE_MS);

@@ -1,4 +1,5 @@
 // Adjusts Ink and its libraries as they are bundled.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Plugin } from "esbuild";
 
@@ -18,6 +19,10 @@ export const plugins: Plugin[] = [
     name: "ink",
     setup(bundler) {
       for (const [filter, contents] of STAND_INS) bundler.onLoad({ filter }, () => ({ contents }));
+      // Yoga would fetch its WebAssembly from a data URL, and loading Node's fetch costs 25 ms.
+      bundler.onLoad({ filter: /yoga-wasm-base64-esm\.js$/ }, ({ path }) => ({
+        contents: `const fetch = undefined;${readFileSync(path, "utf8")}`,
+      }));
       bundler.onResolve({ filter: /^string-width$/ }, ({ importer }) =>
         importer === WIDTH ? undefined : { path: WIDTH },
       );

@@ -13,9 +13,19 @@ export interface Look {
   readonly thinking: boolean;
   /** The key that shows details, for hints. */
   readonly detailsKey: string;
+  /** Set for text that is streaming: the rows of its parts, so that a frame costs only what is new. */
+  readonly drawnParts?: Map<string, string[]>;
 }
 
 export const narrower = (look: Look, cells: number): Look => ({ ...look, width: Math.max(2, look.width - cells) });
+
+/** Draws one part of a long block, once if the block is streaming. The last part still grows, so it is not kept. */
+export function drawnOnce(key: string, isLast: boolean, look: Look, draw: () => string[]): string[] {
+  const { misses } = look.assets;
+  const rows = look.drawnParts?.get(`${look.width} ${key}`) ?? draw();
+  if (!isLast && look.assets.misses === misses) look.drawnParts?.set(`${look.width} ${key}`, rows);
+  return rows;
+}
 
 /** Remembers the rows of the last look, unless they were drawn while something was still loading. */
 export class RowCache {

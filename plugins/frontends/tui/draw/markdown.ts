@@ -1,6 +1,6 @@
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import { codeRows } from "./code.ts";
-import { narrower, type Look } from "./look.ts";
+import { drawnOnce, narrower, type Look } from "./look.ts";
 import type { Palette } from "./palette.ts";
 import { hang, wrap } from "./rows.ts";
 import { tableRows } from "./table.ts";
@@ -54,7 +54,10 @@ function listRows({ items, ordered, start, loose }: Tokens.List, look: Look): st
       : ordered
         ? `${`${first + index}`.padStart(digits)}. `
         : "• ";
-    const rows = blocks(item.tokens, narrower(look, bullet.length), loose);
+    const inner = narrower(look, bullet.length);
+    const rows = drawnOnce(`${loose} ${item.raw}`, index === items.length - 1, inner, () =>
+      blocks(item.tokens, inner, loose),
+    );
     return [...(loose && index > 0 ? [""] : []), ...hang(rows.length > 0 ? rows : [""], look.paint.accent(bullet))];
   });
 }

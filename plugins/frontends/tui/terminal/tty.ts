@@ -17,8 +17,8 @@ const [PASTE, FOCUS, ALTERNATE_SCREEN] = [privateMode(2004), privateMode(1004), 
 const MOUSE = [privateMode(1002), privateMode(1006)];
 const ASK_BACKGROUND = "\x1b]11;?\x07";
 const ASK_ATTRIBUTES = "\x1b[c";
-/** How long to wait for a terminal that does not answer. */
-const ANSWER_MS = 300;
+/** A terminal that has not answered in this time never will. */
+const ANSWER_MS = 3000;
 
 const turnOn = (modes: readonly Mode[]): string => modes.map(([on]) => on).join("");
 const turnOff = (modes: readonly Mode[]): string =>
@@ -40,6 +40,7 @@ export class Tty {
   #isHeld = false;
   #isFullscreen = false;
   #unanswered = 0;
+  #waitingSince = 0;
   #onAnswered: (() => void) | undefined;
 
   constructor({ stdin, stdout }: Terminal, env: Environment, mouse: boolean) {
@@ -105,10 +106,11 @@ export class Tty {
     if (!this.#isHeld) return;
     this.#resetModes();
     this.#askAttributes();
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, ANSWER_MS);
-      this.#onAnswered = () => resolve(clearTimeout(timer));
-    });
+    if (this.#stdin.readable)
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, Math.max(0, this.#waitingSince + ANSWER_MS - performance.now()));
+        this.#onAnswered = () => resolve(clearTimeout(timer));
+      });
     this.#onAnswered = undefined;
     this.#unanswered = 0;
     this.release();
@@ -132,7 +134,7 @@ export class Tty {
   }
 
   #askAttributes(): void {
-    this.#unanswered++;
+    if (this.#unanswered++ === 0) this.#waitingSince = performance.now();
     this.write(ASK_ATTRIBUTES);
   }
 

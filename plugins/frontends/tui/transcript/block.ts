@@ -32,7 +32,7 @@ export abstract class Block {
   protected abstract draw(look: Look): readonly string[];
 }
 
-export const inset = (look: Look): Look => narrower(look, 3);
+const inset = (look: Look): Look => narrower(look, 3);
 const indented = (rows: readonly string[]): string[] => hang(rows, "  ");
 
 /** Keeps the start and the end, where a command's verdict is. */
@@ -42,6 +42,9 @@ export function shortened(rows: readonly string[], head: number, tail: number, l
   const note = clip(look.paint.dim(`… ${hidden} more lines (${look.detailsKey})`), look.width);
   return [...rows.slice(0, head), note, ...rows.slice(rows.length - tail)];
 }
+
+/** Of a longer prompt only the ends are wrapped, unless details are shown. */
+const LONG_PROMPT = 60_000;
 
 export class Prompt extends Block {
   readonly #message: UserMessage;
@@ -60,7 +63,12 @@ export class Prompt extends Block {
 
   protected draw(look: Look): string[] {
     const { paint, width } = look;
-    const rows = shortened(wrap(look.clean(this.text).trimEnd(), width - 3), 8, 3, inset(look));
+    const { text } = this;
+    const gist =
+      look.details || text.length <= LONG_PROMPT
+        ? text
+        : `${text.slice(0, LONG_PROMPT / 2)}\n…\n${text.slice(-LONG_PROMPT / 2)}`;
+    const rows = shortened(wrap(look.clean(gist).trimEnd(), width - 3), 8, 3, inset(look));
     return hang(rows, paint.bold(paint.accent("❯ "))).map((row) => band(row, width, paint.userMessageBg));
   }
 }
@@ -68,6 +76,7 @@ export class Prompt extends Block {
 /** Some whole blocks of Markdown or, while it is live, the last one so far. */
 export class Prose extends Block {
   #source: string;
+  readonly #drawnParts = new WeakMap<Look, Map<string, string[]>>();
 
   constructor(source: string) {
     super();
@@ -83,8 +92,15 @@ export class Prose extends Block {
     this.changed();
   }
 
+  finish(): void {
+    this.isLive = false;
+    this.changed();
+  }
+
   protected draw(look: Look): readonly string[] {
-    return indented(markdownRows(this.text, inset(look)));
+    if (this.isLive && !this.#drawnParts.has(look)) this.#drawnParts.set(look, new Map());
+    const drawnParts = this.isLive ? this.#drawnParts.get(look) : undefined;
+    return indented(markdownRows(this.text, { ...inset(look), drawnParts }));
   }
 }
 

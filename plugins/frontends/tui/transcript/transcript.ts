@@ -111,12 +111,8 @@ export class Transcript {
   }
 
   #closeProse(): void {
-    const open = this.#reply?.open;
-    if (!this.#reply || !open) return;
-    open.isLive = false;
-    // A thought is drawn another way once it has ended.
-    if (open instanceof Thought) open.text += "";
-    this.#reply.open = undefined;
+    this.#reply?.open?.finish();
+    if (this.#reply) this.#reply.open = undefined;
   }
 
   #addEntry(entry: Entry): void {
