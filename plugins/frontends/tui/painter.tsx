@@ -17,6 +17,7 @@ const [FRAME_MS, REST_FACTOR] = [40, 6];
 const [LOADING_MS, NEWEST_BLOCKS] = [150, 8];
 /** On a narrower screen, panes go above the editor. */
 const PANE_FROM_COLUMNS = 110;
+const FOOTER_FROM_ROWS = 12;
 /** Of a resumed session, only so many blocks are written to the scrollback. */
 const MAX_PRINTED_BLOCKS = 300;
 
@@ -188,7 +189,7 @@ export class Painter {
         dialog={dialogs.current}
         above={[...above, ...this.#queuedRows(look)]}
         below={slots.draw("below", look).flat()}
-        footer={options.footer ? { facts, status } : undefined}
+        footer={options.footer && this.#tty.rows >= FOOTER_FROM_ROWS ? { facts, status } : undefined}
       />
     );
     return this.#regions.dock.draw(dock, look.width);

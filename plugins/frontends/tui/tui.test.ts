@@ -247,3 +247,26 @@ test("a theme file is used, followed as it changes, and chosen for good with /th
   expect(accent()).toBe(0xa4560c);
   expect(JSON.parse(project.read("../home/settings.json"))).toEqual({ theme: "light" });
 });
+
+test("a reload keeps the screen and the themes, and a rewind draws the conversation again", async () => {
+  const terminal = await ready([reply("First answer."), reply("Second answer.")], [], {
+    rows: 40,
+    env: { COLORTERM: "truecolor" },
+  });
+  terminal.submit("one");
+  await terminal.shows(answered("First answer"));
+  terminal.submit("/reload");
+  await terminal.shows(answered("First answer[^]*[Rr]eloaded"));
+  terminal.submit("/theme dark");
+  await expect.poll(terminal.raw).toContain("38;2;224;165;103");
+  terminal.submit("two");
+  await terminal.shows(answered("Second answer"));
+  terminal.submit("/rewind");
+  await terminal.shows("which prompt?");
+  terminal.submit("two");
+  await terminal.shows("confirm");
+  terminal.press("enter");
+  await terminal.shows("│ ❯ two");
+  await terminal.hides("Second answer");
+  expect(terminal.screen()).toMatch(/❯ one\s+First answer[^]*auto mode/);
+});

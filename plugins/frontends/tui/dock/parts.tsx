@@ -72,9 +72,9 @@ export function ItemList(props: {
   const column = Math.min(Math.max(0, ...labels.map(widthOf)), width - 2 - (detailWidth && detailWidth + 2));
   const rows = labels.map((label, index) => {
     const isSelected = top + index === selected;
-    const name = pad(clip(label, column), column);
+    const name = details[index] ? pad(clip(label, column), column) : label;
     const row = clip(
-      `${isSelected ? paint.accent(`❯ ${paint.bold(name)}`) : `  ${name}`}${detailWidth ? `  ${paint.muted(details[index] ?? "")}` : ""}`,
+      `${isSelected ? paint.accent(`❯ ${paint.bold(name)}`) : `  ${name}`}${details[index] ? `  ${paint.muted(details[index])}` : ""}`,
       width,
     );
     return isSelected ? band(row, width, paint.selectedBg) : row;

@@ -78,7 +78,7 @@ export class Tty {
       if (!this.#onAnswered) onEvent(event);
     });
     // A terminal that has gone away also sends SIGHUP, which ends the run.
-    this.#stdin.on("error", () => {});
+    for (const event of ["error", "end"]) this.#stdin.on(event, () => this.#onAnswered?.());
     this.#stdin.setEncoding("utf8").on("data", (chunk: string) => {
       // Before raw mode, the terminal turned Enter into a line feed.
       // oxlint-disable-next-line no-control-regex
