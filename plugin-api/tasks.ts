@@ -81,6 +81,10 @@ export interface Task extends TaskSpec {
 export interface TaskStatus extends Task {
   /** What it is doing or waiting for, in a few words. */
   readonly activity: string;
+  /** Whether anything is being done for it at this moment. A task that was stopped may still be winding down. */
+  readonly hasJob: boolean;
+  /** The name of the worktree that it has, or will take over. */
+  readonly worktreeName?: string | undefined;
   /** The session of the thread that is working on it. */
   readonly thread?: string | undefined;
   /** What has to be decided. */

@@ -126,7 +126,17 @@ test("a project's own plugin list applies only once it is trusted, and until it 
     const { requests, stderr } = await runScripted(project, [reply("ok")], [...flags, "-p", "go"]);
     return { tools: toolNames(requests[0]), stderr };
   };
-  const ignored = ["bash", "edit", "memory", "model_policy", "model_upgrade", "read", "search_sessions", "write"];
+  const ignored = [
+    "bash",
+    "edit",
+    "memory",
+    "model_policy",
+    "model_upgrade",
+    "read",
+    "search_sessions",
+    "write",
+    "create_task",
+  ];
   const applied = { tools: [...ignored.slice(1), "count_notes"], stderr: "" };
 
   expect(await attempt("--yolo", "--yes")).toEqual({ tools: ignored, stderr: expect.stringContaining("tenon trust") });

@@ -45,7 +45,8 @@ export async function atThreshold(
   const details = progressOf(session.log.entries);
   if (details.repeats >= MAX_REPEATS)
     return { reason: `the model has done nothing new through ${MAX_REPEATS} compactions.`, remedy: REMEDY };
-  const result = await compact(plan, { session, signal, reason: "threshold", details }).catch(onFailure);
+  const result = await compact(plan, { session, signal, reason: "threshold", details }).catch(() => undefined);
+  if (!result) onFailure();
   const { contextWindow } = session.model;
   if (!result || result.estimatedTokensAfter <= contextWindow) return undefined;
   const sizes = `about ${result.estimatedTokensAfter} tokens, and the window holds ${contextWindow}`;

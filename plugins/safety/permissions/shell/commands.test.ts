@@ -20,6 +20,7 @@ function judgeIn(project, { allow = [], deny = [], ...options } = {}) {
     userHome: env.HOME,
     real: realOrPlanned,
     protectedPaths: () => [],
+    readablePaths: () => [],
   };
   return (command) => {
     const concerns = judgeCommand(

@@ -1,0 +1,51 @@
+// The private checkout of an advisor or a triage: the worker's files as they are, committed or not.
+import { existsSync } from "node:fs";
+import { cp, rm } from "node:fs/promises";
+import { basename, dirname, join, relative } from "node:path";
+import { Git } from "tenon/plugin-api/kit/git";
+import type { JobContext, PlaceJob } from "tenon/plugin-api/task-executor";
+import { treeOf } from "./files.ts";
+import { besideCheckout, isRepository } from "./worktrees.ts";
+
+type CopyJob = PlaceJob & { readonly thread: string };
+
+const IDENTITY = Object.fromEntries(
+  ["AUTHOR", "COMMITTER"].flatMap((who) => [
+    [`GIT_${who}_NAME`, "tenon"],
+    [`GIT_${who}_EMAIL`, "tenon@localhost"],
+  ]),
+);
+
+async function pathOf({ place: { root }, thread }: CopyJob, git: Git): Promise<string> {
+  const name = (repository: string): string => `tenon-advisor-${repository}-${thread}`;
+  return isRepository(root) ? besideCheckout(git, name) : join(dirname(root), name(basename(root)));
+}
+
+/** Resolves to the directory to work in. */
+export async function makeCopy(job: CopyJob, context: JobContext): Promise<string> {
+  const { directory, cwd } = job.place;
+  await discardCopy(job, context);
+  const git = new Git(context.scope, directory, context.signal, IDENTITY);
+  const copy = await pathOf(job, git);
+  if (!isRepository(directory)) return cp(cwd, copy, { recursive: true, verbatimSymlinks: true }).then(() => copy);
+  const head = await git.commitOf("HEAD");
+  const commit = await git.run(
+    "commit-tree",
+    "--no-gpg-sign",
+    ...(head ? ["-p", head] : []),
+    "-m",
+    "Work in progress",
+    await treeOf(git),
+  );
+  await git.exclusively(() => git.run("worktree", "add", "--quiet", "--detach", copy, commit));
+  return existsSync(join(copy, relative(directory, cwd))) ? join(copy, relative(directory, cwd)) : copy;
+}
+
+/** It takes no signal, since it must also run for a thread that was stopped. */
+export async function discardCopy(job: CopyJob, { scope }: JobContext): Promise<void> {
+  const git = new Git(scope, job.place.root);
+  const copy = await pathOf(job, git);
+  if (!existsSync(copy)) return;
+  if (isRepository(git.cwd)) await git.exclusively(() => git.ask("worktree", "remove", "--force", "--force", copy));
+  await rm(copy, { recursive: true, force: true });
+}

@@ -1,0 +1,95 @@
+// Ties a graph to the main session: its reports reach the model, and a headless run waits for its tasks.
+import { TenonError, type Scope } from "tenon/plugin-api";
+import { Session } from "tenon/plugin-api/agent";
+import { HeadlessFinishing, type Finishing } from "tenon/plugin-api/headless";
+import { oneLine, shortened } from "tenon/plugin-api/kit/text";
+import { Tasks, type Report, type TaskGraph, type TaskStatus } from "tenon/plugin-api/tasks";
+import { Executor } from "tenon/plugin-api/tools";
+import { Ui } from "tenon/plugin-api/ui";
+import { TOOL_NAMES } from "./declarations.ts";
+import { keepPane } from "./pane.ts";
+import { isUnfinished, lineOf } from "./text.ts";
+
+const NOTICE = "task_report";
+const MAX_REPORT = 6000;
+
+const supervised = new WeakSet<TaskGraph>();
+
+export async function graphOf(scope: Scope): Promise<TaskGraph> {
+  const graph = await scope.use(Tasks).open(scope);
+  if (supervised.has(graph)) return graph;
+  supervised.add(graph);
+  const session = scope.use(Session);
+  const declareTools = (): void => {
+    if (graph.list().length > 0) scope.use(Executor).load(scope, TOOL_NAMES);
+  };
+  declareTools();
+  const once = graph.subscribe(() => {
+    declareTools();
+    if (graph.list().length > 0) once();
+  });
+  relayReports(graph, session);
+  scope.on(HeadlessFinishing, (finishing) => finish(graph, session, finishing));
+  if (scope.has(Ui)) keepPane(graph, session);
+  return graph;
+}
+
+/** Progress costs no request. The model is woken when it has something to decide, or the round is over. */
+function needsModel({ status, taskId }: Report, graph: TaskGraph): boolean {
+  if (status === "completed") return graph.get(taskId).kind === "closing";
+  return status !== "sent-back" && status !== "waiting" && graph.get(taskId).state !== "closed";
+}
+
+/** A report counts as read once it is in the session's log, so a crash loses none. */
+function relayReports(graph: TaskGraph, session: Session): void {
+  const tell = (report: Report, wake: boolean): void => {
+    const { id: reportId, status, taskId, text } = report;
+    if (graph.get(taskId).owner !== session.log.id) return;
+    session.tell(
+      { customType: NOTICE, content: shortened(text, MAX_REPORT), details: { reportId, status, taskId } },
+      { wake },
+    );
+  };
+  for (const report of graph.unread()) tell(report, false);
+  graph.subscribe((reports) => {
+    for (const report of reports) tell(report, needsModel(report, graph));
+  });
+  session.subscribe((event) => {
+    if (event.type === "message_end" && event.message.role === "custom" && event.message.customType === NOTICE)
+      graph.acknowledge(Number(event.message.details?.["reportId"]));
+  });
+}
+
+async function finish(graph: TaskGraph, session: Session, finishing: Finishing): Promise<Finishing> {
+  const { signal, progress } = finishing;
+  const mine = (): TaskStatus[] => graph.list().filter(({ owner }) => owner === session.log.id);
+  const shown = new Map<string, string>();
+  const show = (reports: readonly Report[] = []): void => {
+    for (const { text } of reports) progress(oneLine(text, 400));
+    for (const task of mine().filter(
+      ({ activity }) => activity.endsWith("at work") || activity.includes("pull request"),
+    )) {
+      if (shown.get(task.id) !== task.activity) progress(`${task.id} ${task.title}: ${task.activity}`);
+      shown.set(task.id, task.activity);
+    }
+  };
+  show();
+  const unsubscribe = graph.subscribe(show);
+  // Each side can give the other more to do.
+  for (let isQuiet = false; !isQuiet && !signal.aborted;) {
+    await graph.settled(signal);
+    isQuiet = !session.busy;
+    if (!isQuiet) await session.settled();
+  }
+  unsubscribe();
+  const left = mine().filter(isUnfinished);
+  if (left.length === 0) return { ...finishing, hasContinued: true };
+  const failure = new TenonError(
+    `Not every task is completed:\n${left.map((task) => lineOf(task, graph)).join("\n")}`,
+    {
+      code: "tasks_unfinished",
+      remedy: "`tenon tasks show <id>` says why, and -c continues the session.",
+    },
+  );
+  return { ...finishing, hasContinued: true, failure };
+}
