@@ -40,7 +40,7 @@ export function stop(draft: Draft, { id, reason, wrapUp }: TaskCommand & { type:
 
 export function rerun(draft: Draft, id: string): Move {
   const task = unfinished(draft, id);
-  if (task.state === "running") throw refuse(`${nameOf(task)} is running.`);
+  if (task.state === "running" || task.asked) throw refuse(`${nameOf(task)} is running.`);
   if (task.state === "needs-decision")
     throw refuse(`${nameOf(task)} waits for a decision.`, "Answer with send_message.");
   // One that was stopped while it waited for a decision waits for it again.

@@ -50,7 +50,7 @@ export function afterReading(before: TaskRecord, step: GateStep, reading: Readin
       "stopped",
       `${autoMergeBy} turned auto-merge on for #${number}. Turn it off, then rerun the task.`,
     );
-  if (task.asked) return mergeAsAsked(task, step, pullRequest, moment);
+  if (task.asked || task.kind === "merge") return mergeAsAsked(task, step, pullRequest, moment);
   return step.purpose === "goal"
     ? checkGoal(task, step, pullRequest, now)
     : beforeMerge(task, step, pullRequest, moment);
@@ -135,10 +135,10 @@ function merged(task: TaskRecord, mergeCommit: string): Move {
 /** For a merge that was found, not answered. The account proves nothing, since tenon uses the user's. */
 function judgeMerge(task: TaskRecord, { commit, at, by }: NonNullable<PullRequest["merged"]>, message?: string): Move {
   const what = `Pull request #${task.pullRequest?.number} was merged as ${commit}, at ${at}, by the account ${by}.`;
-  const stop = (why: string): Move => halt(task, "stopped", `${what} ${why}`);
+  const stop = (why: string): Move => halt({ ...task, merge: undefined }, "stopped", `${what} ${why}`);
   if (!task.merge) return stop("That merge is not tenon's: it has no request on record.");
   if (message === undefined)
-    return stop("The commit's message could not be read, so it is not judged. A rerun judges it.");
+    return halt(task, "stopped", `${what} Its message could not be read, so it is not judged. A rerun judges it.`);
   const trailer = `${MERGE_TRAILER}: ${task.merge.nonce}`;
   if (message.split("\n").some((line) => line.trim() === trailer)) return merged(task, commit);
   return stop(`That merge is not tenon's: its message lacks the trailer "${trailer}".`);

@@ -82,7 +82,7 @@ export function edit(draft: Draft, { id, change }: TaskCommand & { type: "edit" 
   const { dependsOn, model, ...goal } = change;
   const isGoalChanged = Object.keys(goal).length > 0;
   if (before.state === "completed") throw refuse(`${nameOf(before)} is completed.`);
-  if (before.state === "running" && (isGoalChanged || dependsOn))
+  if ((before.state === "running" || before.asked) && (isGoalChanged || dependsOn))
     throw refuse(`${nameOf(before)} is running.`, "Stop it first, and rerun it afterwards.");
   if (goal.goalState?.trim() === "") throw refuse("A task needs a goal state.");
   const task = {
