@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { runInNewContext } from "node:vm";
 import { stripVTControlCharacters } from "node:util";
@@ -53,8 +53,8 @@ async function runCheck(
     outputFile,
   });
   const { code, notes = [] } = await exit;
-  const text = stripVTControlCharacters(readFileSync(outputFile, { encoding: "utf8", flag: "a+" }));
-  rmSync(outputFile);
+  const text = existsSync(outputFile) ? stripVTControlCharacters(readFileSync(outputFile, "utf8")) : "";
+  rmSync(outputFile, { force: true });
   signal.throwIfAborted();
   const exitCode = deadline.aborted ? null : code;
   const passed = exitCode === wanted && (check.output === undefined || matches(check.output, text));

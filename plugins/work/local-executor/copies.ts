@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { cp, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
+import type { Scope } from "tenon/plugin-api";
 import { Git } from "tenon/plugin-api/kit/git";
 import type { JobContext, PlaceJob } from "tenon/plugin-api/task-executor";
 import { treeOf } from "./files.ts";
@@ -24,7 +25,7 @@ async function pathOf({ place: { root }, thread }: CopyJob, git: Git): Promise<s
 /** Resolves to the directory to work in. */
 export async function makeCopy(job: CopyJob, context: JobContext): Promise<string> {
   const { directory, cwd } = job.place;
-  await discardCopy(job, context);
+  await discardCopy(job, context.scope);
   const git = new Git(context.scope, directory, context.signal, IDENTITY);
   const copy = await pathOf(job, git);
   if (!isRepository(directory)) return cp(cwd, copy, { recursive: true, verbatimSymlinks: true }).then(() => copy);
@@ -41,8 +42,8 @@ export async function makeCopy(job: CopyJob, context: JobContext): Promise<strin
   return existsSync(join(copy, relative(directory, cwd))) ? join(copy, relative(directory, cwd)) : copy;
 }
 
-/** It takes no signal, since it must also run for a thread that was stopped. */
-export async function discardCopy(job: CopyJob, { scope }: JobContext): Promise<void> {
+/** It takes no signal, and a scope that outlives the session, since it must also run when those have ended. */
+export async function discardCopy(job: CopyJob, scope: Scope): Promise<void> {
   const git = new Git(scope, job.place.root);
   const copy = await pathOf(job, git);
   if (!existsSync(copy)) return;

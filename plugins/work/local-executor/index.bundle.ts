@@ -7,5 +7,12 @@ import { runThread } from "./thread.ts";
 import { prepare } from "./worktrees.ts";
 
 export default definePlugin((ctx) => {
-  ctx.provide(TaskExecutor, { prepare, runThread, runChecks, snapshot, diff, discardCopy });
+  ctx.provide(TaskExecutor, {
+    prepare,
+    runChecks,
+    snapshot,
+    diff,
+    runThread: (job, context) => runThread(job, context, ctx),
+    discardCopy: (job) => discardCopy(job, ctx),
+  });
 });

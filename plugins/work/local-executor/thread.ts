@@ -110,7 +110,7 @@ function addTools(scope: Scope, { tools }: ThreadJob, context: JobContext): void
   }
 }
 
-export async function runThread(job: ThreadJob, context: JobContext): Promise<ThreadResult> {
+export async function runThread(job: ThreadJob, context: JobContext, root: Scope): Promise<ThreadResult> {
   const { scope } = context;
   const { role, label, model, isolated } = job;
   let thread: Session | undefined;
@@ -132,6 +132,6 @@ export async function runThread(job: ThreadJob, context: JobContext): Promise<Th
     return await converse(thread, job, context);
   } finally {
     await thread?.close();
-    if (isolated) await discardCopy(job, context);
+    if (isolated) await discardCopy(job, root);
   }
 }
