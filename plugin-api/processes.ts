@@ -2,7 +2,7 @@ import type { Readable, Writable } from "node:stream";
 import type { Environment } from "./host.ts";
 import type { Access } from "./sandbox.ts";
 import type { Scope } from "./scope.ts";
-import { defineService } from "./tokens.ts";
+import { definePoint, defineService } from "./tokens.ts";
 
 export interface ProcessSpec {
   readonly argv: readonly [program: string, ...args: string[]];
@@ -57,3 +57,9 @@ export interface Processes {
 }
 
 export const Processes = defineService<Processes>("processes");
+
+/**
+ * Each entry gets the whole environment of a process that has `confine`, in its scope or one under it, and returns
+ * the changes. This holds with or without a sandbox.
+ */
+export const CommandEnvironments = definePoint<(env: Environment) => Environment>("commandEnvironments");

@@ -135,6 +135,7 @@ test("a project's own plugin list applies only once it is trusted, and until it 
     "read",
     "search_sessions",
     "write",
+    "pr_watch",
     "create_task",
   ];
   const applied = { tools: [...ignored.slice(1), "count_notes"], stderr: "" };

@@ -1,9 +1,15 @@
 import { defineSetting, Settings } from "tenon/plugin-api";
-import type { Exit, ProcessSpec } from "tenon/plugin-api/processes";
+import { CommandEnvironments, type Exit, type ProcessSpec } from "tenon/plugin-api/processes";
 import { Sandbox, type Wrapped } from "tenon/plugin-api/sandbox";
 
 const Yolo = defineSetting<boolean | undefined>("yolo");
 const Required = defineSetting<boolean | undefined>("requireSandbox");
+
+export async function withScopeEnvironment<Spec extends ProcessSpec>(spec: Spec): Promise<Spec> {
+  let { env = {} } = spec;
+  for (const entry of spec.owner.list(CommandEnvironments).values()) env = { ...env, ...(await entry.load())(env) };
+  return { ...spec, env };
+}
 
 export async function wrap(spec: ProcessSpec): Promise<Wrapped | undefined> {
   const { owner } = spec;

@@ -4,7 +4,7 @@ import { codeOf, messageOf, TenonError, type Environment, type Scope } from "ten
 import type { Exit, LoggedSpec, Piped, Processes, ProcessSpec, Running } from "tenon/plugin-api/processes";
 import type { Redaction } from "tenon/plugin-api/redaction";
 import type { Job, Wrapped } from "tenon/plugin-api/sandbox";
-import { withNotes, wrap } from "./confine.ts";
+import { withNotes, withScopeEnvironment, wrap } from "./confine.ts";
 import { OutputFile } from "./output-file.ts";
 import { Pipes } from "./pipes.ts";
 import { Reaper } from "./reaper.ts";
@@ -76,7 +76,8 @@ export class Launcher implements Processes {
     const { cwd, owner, signal } = spec;
     signal?.throwIfAborted();
     const tag = `${this.#tagOf(owner)}${this.#counter++}.`;
-    const plain = { ...spec, env: { ...this.#env, ...spec.env, [this.#reaper.variable]: tag } };
+    const inherited = { ...spec, env: { ...this.#env, ...spec.env, [this.#reaper.variable]: tag } };
+    const plain = spec.confine ? await withScopeEnvironment(inherited) : inherited;
     const wrapped = spec.confine && (await wrap(plain));
     const { argv, env } = wrapped ?? plain;
     try {
