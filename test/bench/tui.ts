@@ -42,7 +42,7 @@ async function stream(response) {
   for (let n = 1; isStreaming; n++) {
     for (const content of partOf(n).match(/[^]{1,10}/g)) await sleep(4, send({ content }));
   }
-  send({ content: "Finished." }, "stop");
+  send({ content: "Finished" }, "stop");
   response.end("data: [DONE]\n\n");
 }
 await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
@@ -91,7 +91,7 @@ async function measure(mode: string, cols: number, rows: number) {
     times.push(await answerTo(isFull ? "\x15q" : "q", ` ${typed} `));
   }
   isStreaming = false;
-  await answerTo("\x15", "Finished.");
+  await answerTo("\x15", "Finished");
   // V8 collects its garbage some eight seconds after a program falls quiet.
   await sleep(SETTLE_MS);
   const before = cpuMs(child.pid);
