@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { spawn } from "@lydell/node-pty";
 import { ROOT } from "../../cli/build/source-tree.ts";
 
-const [MESSAGES, KEYS, KEY_GAP_MS, SETTLE_MS, IDLE_MS] = [5000, 200, 37, 20_000, 5000];
+const [MESSAGES, KEYS, KEY_GAP_MS, IDLE_MS] = [5000, 200, 37, 10_000];
 const section = (n: number) =>
   `## Part ${n}\n\nThe **reader** takes \`chunk-${n}\` from the queue, checks it against the index, and hands it on — ${"so that nothing is read twice, ".repeat(4)}as planned.\n\n- one\n- two\n\n\`\`\`python\ndef part_${n}(rows):\n    return [r for r in rows if r.size > ${n}]\n\`\`\`\n\n| key | value |\n| - | - |\n| k | ${n} |\n\n`;
 
@@ -70,7 +70,7 @@ spawnSync(process.execPath, [...tenon, "-e", "./seed.ts", "--frontend", "seed"],
 
 const cpuMs = (pid: number) => Number(readFileSync(`/proc/${pid}/schedstat`, "utf8").split(" ")[0]) / 1e6;
 
-async function measure(mode: string, cols: number, rows: number) {
+async function measure(mode: string, cols: number, rows: number, idleSpells = 0) {
   const child = spawn(process.execPath, [...tenon, "-c", "--tui-mode", mode], { cwd, env, cols, rows });
   let output = "";
   let onOutput = () => {};
@@ -92,12 +92,16 @@ async function measure(mode: string, cols: number, rows: number) {
   }
   isStreaming = false;
   await answerTo("\x15", "Finished");
-  // V8 collects its garbage some eight seconds after a program falls quiet.
-  await sleep(SETTLE_MS);
-  const before = cpuMs(child.pid);
+  await sleep(1000);
   output = "";
-  await sleep(IDLE_MS);
-  const idle = { "idle CPU ms": +(cpuMs(child.pid) - before).toFixed(1), "idle bytes": output.length };
+  // The first spells hold one-off work: the search index, and V8's collections after it.
+  const spells: number[] = [];
+  while (spells.length < idleSpells) {
+    const before = cpuMs(child.pid);
+    await sleep(IDLE_MS);
+    spells.push(+(cpuMs(child.pid) - before).toFixed(1));
+  }
+  const idle = idleSpells > 0 && { "idle CPU ms, each 10 s": spells.join(" "), "idle bytes": output.length };
   await new Promise((resolve) => (child.onExit(resolve), child.write("\x04")));
   const at = (share: number) => +times.toSorted((a, b) => a - b)[Math.ceil(share * KEYS) - 1].toFixed(1);
   return {
@@ -114,7 +118,7 @@ async function measure(mode: string, cols: number, rows: number) {
 
 console.table([
   await measure("fullscreen", 80, 24),
-  await measure("fullscreen", 200, 50),
+  await measure("fullscreen", 200, 50, 6),
   await measure("regular", 120, 40),
 ]);
 server.close();

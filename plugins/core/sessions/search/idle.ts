@@ -20,9 +20,20 @@ export function indexWhenIdle(scope: Scope, open: () => Promise<Store>): void {
       if (!isOver) scope.use(Host).debug(`Indexing the sessions failed: ${messageOf(error)}`);
     }
     isWorking = false;
+    if (isIdle()) sleepUntilNews();
   }
 
-  const timer = setInterval(() => void work(), EVERY_MS).unref();
+  /** With the index up to date, an idle process has no reason to wake. */
+  function sleepUntilNews(): void {
+    clearInterval(timer);
+    const unsubscribe = scope.use(Session).subscribe(() => {
+      unsubscribe();
+      if (!isOver) timer = startTimer();
+    });
+  }
+
+  const startTimer = (): NodeJS.Timeout => setInterval(() => void work(), EVERY_MS).unref();
+  let timer = startTimer();
   scope.onDispose(() => {
     isOver = true;
     clearInterval(timer);
