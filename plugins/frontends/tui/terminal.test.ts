@@ -14,7 +14,7 @@ const REGULAR = ["--tui-mode", "regular"];
 const IN_SHELL = [
   "/bin/sh",
   "-c",
-  'trap : INT; "$@"; echo "code $?"; stty -a; echo Rest:; read -r rest; echo "[$rest]"',
+  'trap : INT; "$@"; echo "code $?"; stty -a; echo Rest:; read -r rest; echo "[$rest]"; read -r _',
   "sh",
   process.execPath,
   TENON,

@@ -140,14 +140,12 @@ test("keys that are typed as an approval appears go to the draft, and do not ans
   terminal.submit("go");
   await terminal.shows("Allow bash?");
   terminal.type("yes 1\r\r");
-  await terminal.shows("confirm");
   terminal.press("down");
-  await terminal.shows("❯ 2.");
+  await terminal.shows(/❯ 2\.[^]*confirm/);
   expect(project.exists("made")).toBe(false);
-  await expect
-    .poll(() => (terminal.press("up", "enter", "down"), project.exists("made")), { interval: 500 })
-    .toBe(true);
-  await terminal.shows("❯ yes 1");
+  terminal.press("up", "enter");
+  await terminal.shows(/Done\.[^]*❯ yes 1/);
+  expect(project.exists("made")).toBe(true);
 });
 
 test("a wrapped command is copied without breaks or indent, by /copy and by dragging", async () => {

@@ -62,7 +62,7 @@ export function Dock(props: DockProps): ReactElement {
     <Box flexDirection="column" width={look.width}>
       {widgets(props.above)}
       {dialog ? (
-        <Framed colour={look.paint.theme.accent}>{dialog.draw(narrower(look, FRAME_CELLS), height - 4)}</Framed>
+        <Framed colour={look.paint.theme.accent}>{dialog.draw(narrower(look, FRAME_CELLS), height - 3)}</Framed>
       ) : (
         <Editor {...props} />
       )}
