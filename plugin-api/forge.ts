@@ -52,7 +52,10 @@ export interface Forge {
   ): Promise<PullRequest>;
   /** The ends of the logs of the checks that failed. */
   failureLogs(repository: ForgeRepository, pullRequest: PullRequest): Promise<string>;
-  /** Sends at most one request for a squash merge, pinned to the head, with the nonce as a trailer. Never rejects. */
+  /**
+   * Sends at most one request for a squash merge, pinned to the head, with the nonce as a trailer. It sends none if
+   * the head has fallen behind. Never rejects.
+   */
   merge(repository: ForgeRepository, pullRequest: PullRequest, nonce: string): Promise<MergeAnswer>;
   commitMessage(repository: ForgeRepository, commit: string): Promise<string>;
   /** The open issues, one to a line. */

@@ -1,9 +1,8 @@
-import { symlinkSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
 import { Forge } from "tenon/plugin-api/forge";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { tenon } from "../../../fixtures/cli.ts";
+import { pathWithoutGh } from "../../../fixtures/github/path.ts";
 import { HAS_SCHEMAS, violations } from "../../../fixtures/github/schemas.ts";
 import { FakeGitHub } from "../../../fixtures/github/server.ts";
 import { Project } from "../../../fixtures/project.ts";
@@ -140,16 +139,12 @@ test("only a definite refusal counts as one", async () => {
   hub.hooks.beforeMerge = () => hub.bare.commit("topic", { "late.txt": "" });
   expect(await merge()).toMatchObject({ answer: "refused", reason: expect.stringContaining("409") });
   expect(await merge()).toMatchObject({ answer: "refused", reason: expect.stringContaining("not at") });
+  const pushed = await read();
+  hub.bare.commit("main", { "b.txt": "" });
+  expect(await forge.merge(repository, pushed, "abc")).toEqual({ answer: "refused", reason: "main has moved." });
   expect(hub.sent(/^PUT/)).toHaveLength(5);
   expect(hub.pulls[0].merged).toBeUndefined();
 });
-
-function onlyGit(project: Project) {
-  const bin = join(project.dir, "bin");
-  mkdirSync(bin);
-  symlinkSync("/usr/bin/git", join(bin, "git"));
-  return { PATH: bin };
-}
 
 const origin = (url: string) => (project: Project) => (
   project.git("remote", "set-url", "origin", url),
@@ -157,7 +152,7 @@ const origin = (url: string) => (project: Project) => (
 );
 
 test.each([
-  ["gh is missing", onlyGit, "not installed"],
+  ["gh is missing", (project) => ({ PATH: pathWithoutGh(project) }), "not installed"],
   [
     "gh is signed out",
     (project) => ({

@@ -3,7 +3,7 @@ import { FORGE_UNAVAILABLE, type Forge, type MergeAnswer, type PullRequest } fro
 import { oneLine } from "tenon/plugin-api/kit/text";
 import { ApiError, type Api } from "./api.ts";
 import { failureLogs } from "./checks.ts";
-import { describe, findListed, getPull, publish } from "./pull-requests.ts";
+import { describe, findListed, getPull, isBehind, publish } from "./pull-requests.ts";
 import type { Repositories } from "./repositories.ts";
 import { squashMessage } from "./squash-message.ts";
 
@@ -17,6 +17,9 @@ const mergedNothing = (error: unknown): boolean =>
 /** Rejects only before the request is sent. */
 async function merge(api: Api, pullRequest: PullRequest, nonce: string): Promise<MergeAnswer> {
   const { subject, body } = await squashMessage(api, pullRequest, nonce);
+  // The request pins the head but not the base, so the base is looked at as late as can be.
+  if (await isBehind(api, pullRequest.base, pullRequest.head))
+    return { answer: "refused", reason: `${pullRequest.base} has moved.` };
   const request = { merge_method: "squash", sha: pullRequest.head, commit_title: subject, commit_message: body };
   try {
     type Result = { merged?: boolean; sha?: string; message?: string };

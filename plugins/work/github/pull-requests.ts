@@ -35,13 +35,16 @@ export async function getPull(api: Api, number: number): Promise<Pull> {
   });
 }
 
-/** GitHub itself says `behind` only where a rule requires branches to be up to date. */
+/** GitHub itself says so only where a rule requires branches to be up to date. */
+export async function isBehind(api: Api, base: string, head: string): Promise<boolean> {
+  const branch = base.split("/").map(encodeURIComponent).join("/");
+  return (await api.get<{ behind_by: number }>(`compare/${branch}...${head}?per_page=1`)).behind_by > 0;
+}
+
 async function mergeabilityOf(api: Api, { state, mergeable, base, head }: Pull): Promise<PullRequest["mergeability"]> {
   if (state !== "open") return "unknown";
   if (mergeable === false) return "conflicting";
-  const branch = base.ref.split("/").map(encodeURIComponent).join("/");
-  const { behind_by } = await api.get<{ behind_by: number }>(`compare/${branch}...${head.sha}?per_page=1`);
-  if (behind_by > 0) return "behind";
+  if (await isBehind(api, base.ref, head.sha)) return "behind";
   return mergeable ? "clean" : "unknown";
 }
 

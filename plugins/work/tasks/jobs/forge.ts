@@ -60,7 +60,10 @@ export async function requestMerge(work: Work): Promise<MergeAnswer> {
   if (!pullRequest || !merge) return { answer: "refused", reason: "No request is on record." };
   const denial = await denialOf(work);
   if (denial) return { answer: "refused", reason: denial };
-  return forge.merge({ root }, { ...pullRequest, head: merge.head }, merge.nonce);
+  // One at a time, or two that were both up to date would merge without having been checked together.
+  return new Git(work.scope, root).exclusively(() =>
+    forge.merge({ root }, { ...pullRequest, head: merge.head }, merge.nonce),
+  );
 }
 
 /** After tenon's own merge. Whatever holds more than was merged is kept, and named in the result. */
@@ -76,10 +79,23 @@ export async function cleanUp(work: Work): Promise<string[]> {
     if (reason) kept.push(reason);
   }
   await git.ask("update-ref", "-d", `refs/tenon/pushed/${place?.worktree?.branch}`);
-  const ref = place?.worktree && `refs/heads/${place.worktree.branch}`;
-  if (ref && (await git.run("ls-remote", "origin", ref)) !== "")
-    await git.exclusively(() => git.run("push", "--quiet", `--force-with-lease=${ref}:${head}`, "origin", `:${ref}`));
-  return kept;
+  const reason = place?.worktree && (await removeRemoteBranch(git, place.worktree.branch, head));
+  return reason ? [...kept, reason] : kept;
+}
+
+/** Resolves to the reason if the branch is still there. The forge may be deleting it at the same moment. */
+async function removeRemoteBranch(git: Git, branch: string, head: string): Promise<string | undefined> {
+  const ref = `refs/heads/${branch}`;
+  const remove = (): Promise<string> =>
+    git.run("push", "--quiet", `--force-with-lease=${ref}:${head}`, "origin", `:${ref}`);
+  try {
+    await git.exclusively(remove);
+    return undefined;
+  } catch (error) {
+    const tip = await git.ask("ls-remote", "origin", ref);
+    if (tip === "") return undefined;
+    return tip && !tip.startsWith(head) ? `origin/${branch} has commits that are not merged.` : explain(error);
+  }
 }
 
 /** Pushes the task's branch and no other, then opens or edits its pull request. */
