@@ -81,18 +81,19 @@ async function liveThreads(): Promise<void> {
     goalState: "Done.",
   }));
   let waiting = 0;
-  const server = createServer(async (request, response) => {
+  const answer = async (request, response): Promise<unknown> => {
     const body = await text(request);
     if (request.method !== "POST") return void response.writeHead(404).end();
     const [isWorker, hasCalled] = [body.includes("You are the worker"), body.includes('"role":"tool"')];
-    if (isWorker && hasCalled) return void waiting++;
+    if (isWorker && hasCalled) return waiting++;
     const first = isWorker
       ? callOf("bash", { command: "seq 5000" })
       : callOf("replan", { reason: "", tasks, maxConcurrentThreads: THREADS });
     const choice = hasCalled ? { delta: { content: "Started." }, finish_reason: "stop" } : first;
     response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(`data: ${JSON.stringify({ choices: [choice] })}\n\ndata: [DONE]\n\n`);
-  });
+    return response.end(`data: ${JSON.stringify({ choices: [choice] })}\n\ndata: [DONE]\n\n`);
+  };
+  const server = createServer((request, response) => void answer(request, response));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
   const began = performance.now();
