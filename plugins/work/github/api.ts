@@ -7,6 +7,7 @@ import { oneLine } from "tenon/plugin-api/kit/text";
 
 const TIMEOUT_MS = 60_000;
 const EXIT_SIGNED_OUT = 4;
+const ALLOW_ESCAPES = "--allow-escape-sequences";
 
 /** The user's own settings could colour the output, or add to it. */
 const PLAIN = {
@@ -79,8 +80,13 @@ export class Api {
     return JSON.parse(await this.text(path)) as T;
   }
 
+  /** Newer versions of gh print coloured text only with an option that older ones reject. */
   async text(path: string): Promise<string> {
-    return (await this.#request("GET", path)).body;
+    const { body } = await this.#request("GET", path).catch((error: unknown) => {
+      if (!messageOf(error).includes(ALLOW_ESCAPES)) throw error;
+      return this.#request("GET", path, undefined, [ALLOW_ESCAPES]);
+    });
+    return body;
   }
 
   /** The data goes in as JSON on stdin, where gh gives no meaning to any of it. */
@@ -102,9 +108,14 @@ export class Api {
     }
   }
 
-  async #request(method: string, path: string, data?: object): Promise<{ headers: string; body: string }> {
+  async #request(
+    method: string,
+    path: string,
+    data?: object,
+    options: string[] = [],
+  ): Promise<{ headers: string; body: string }> {
     const endpoint = `repos/${this.name}${path && "/"}${path}`;
-    const args = ["api", "--include", "--hostname", this.#host, "--method", method, endpoint];
+    const args = ["api", "--include", "--hostname", this.#host, "--method", method, ...options, endpoint];
     const { code, stdout, stderr } = await runGh(
       this.#caller,
       data ? [...args, "--input", "-"] : args,
