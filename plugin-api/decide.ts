@@ -37,6 +37,10 @@ export interface DecisionRequest<Questions extends DecisionQuestions = DecisionQ
   readonly signal?: AbortSignal | undefined;
   /** In place of `decision.timeoutMs`, if it is longer. */
   readonly timeoutMs?: number;
+  /** In place of `decision.model`. */
+  readonly model?: Model;
+  /** Told what the answer cost, unless it came from the cache. */
+  readonly onUsage?: (usage: Usage) => void;
 }
 
 export type Decision<Questions extends DecisionQuestions = DecisionQuestions> =

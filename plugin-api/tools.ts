@@ -38,6 +38,8 @@ export interface ToolContext {
   readonly scope: Scope;
   readonly signal: AbortSignal;
   readonly callId: string;
+  /** A script made the call. It can use a `value`, and far more output than a model. */
+  readonly forScript?: boolean;
   /**
    * A file for the call's progress. After a crash, the model is shown what it holds. It is removed
    * once the result is recorded, unless the result's text names it.
@@ -91,6 +93,17 @@ export interface ToolInfo extends ToolData {
   readonly isDeclared: boolean;
 }
 
+export interface Presentation {
+  /** In place of the tool's own. Any change to it breaks providers' caches. */
+  readonly description: string;
+  /** Other tools to leave to scripts, until they are loaded. */
+  readonly hides?: readonly string[];
+}
+
+/** Named after a tool whose declaration depends on the others within reach. It is asked only if that tool is declared. */
+export const ToolPresenters =
+  definePoint<(tools: readonly ToolInfo[], scope: Scope) => Awaitable<Presentation>>("toolPresenters");
+
 /** A tool that any entry turns down is out of reach, in the entry's scope and those under it. */
 export const ToolLimits = definePoint<(name: string) => boolean>("toolLimits");
 
@@ -143,6 +156,7 @@ export interface Executor {
   /**
    * Calls whose effects do not overlap run in parallel. Each result is recorded as soon as it exists,
    * and they are returned in call order. Rejects only if the log or a guard's plugin is out of order.
+   * Calls made with the same `options` object are ordered as one list.
    */
   execute(calls: readonly ToolCall[], options: ExecuteOptions): Promise<CallResult[]>;
   /** Records a result for each call that an earlier run left without one. Runs nothing. */

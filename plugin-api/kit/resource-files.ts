@@ -1,4 +1,4 @@
-// Reads the Markdown resources of one kind, and settles which of a name is used.
+// Reads the resources of one kind, and settles which of a name is used.
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync, type Dirent } from "node:fs";
 import { basename, dirname, extname, sep } from "node:path";
 import { messageOf, UsageError } from "../errors.ts";
@@ -31,6 +31,8 @@ export interface Format<T> {
   readonly noun: string;
   /** A directory with this file is one resource. Loose files then count only directly in a place. */
   readonly marker?: string;
+  /** The names of its files. The default is Markdown's. */
+  readonly file?: RegExp;
   /** Throws for a file that cannot be used. */
   read(file: ResourceFile): T;
 }
@@ -62,7 +64,7 @@ export function readResources<T extends Omit<Found, "source">>(
       if (place.origin !== "flag" || path !== place.path) return scope.use(Host).warn(`Left out the ${problem}`, cause);
       throw new UsageError(`Cannot use the ${problem}`, { code: "malformed_file", remedy: "Correct the file." });
     };
-    for (const { path, folders } of filesAt(place.path, format.marker, fail)) {
+    for (const { path, folders } of filesAt(place.path, format, fail)) {
       try {
         const text = readFileSync(path, "utf8");
         if (text.includes("\0")) throw new Error("it is not UTF-8 text");
@@ -81,7 +83,11 @@ export function readResources<T extends Omit<Found, "source">>(
 
 const isNamed = (name: string, marker: string | undefined): boolean => name.toLowerCase() === marker?.toLowerCase();
 
-function filesAt(place: string, marker: string | undefined, fail: (path: string, error: unknown) => void): Located[] {
+function filesAt(
+  place: string,
+  { marker, file = /\.md$/i }: Format<unknown>,
+  fail: (path: string, error: unknown) => void,
+): Located[] {
   const [found, seen] = [[] as Located[], new Set<string>()];
   function walk(directory: string, folders: readonly string[]): void {
     const usual = directory + sep + marker;
@@ -97,7 +103,7 @@ function filesAt(place: string, marker: string | undefined, fail: (path: string,
       const path = directory + sep + entry.name;
       try {
         const kind: Pick<Dirent, "isDirectory" | "isFile"> = entry.isSymbolicLink() ? statSync(path) : entry;
-        const isLoose = /\.md$/i.test(entry.name) && !/^readme\./i.test(entry.name) && !(marker && folders.length > 0);
+        const isLoose = file.test(entry.name) && !/^readme\./i.test(entry.name) && !(marker && folders.length > 0);
         if (kind.isDirectory()) walk(path, [...folders, entry.name]);
         else if (kind.isFile() && (marked || isLoose)) found.push({ path, folders });
       } catch (error) {

@@ -1,4 +1,4 @@
-// Where skills, prompt templates, roles and themes are looked for.
+// Where skills, prompt templates, roles, themes and workflows are looked for.
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
@@ -24,6 +24,7 @@ const KINDS: Record<ResourceKind, Kind> = {
   prompts: { flag: "prompt-template", shared: [".claude/commands"] },
   roles: { shared: [".claude/agents"] },
   themes: { flag: "theme" },
+  workflows: {},
 };
 
 /** The shared folders that exist beside a project's `.tenon` or at its repository's root. Trust covers them. */

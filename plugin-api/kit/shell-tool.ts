@@ -5,7 +5,7 @@ import type { Access } from "../sandbox.ts";
 import type { Scope } from "../scope.ts";
 import { defineTool, type Tool, type ToolContext, type ToolOutput } from "../tools.ts";
 import { Workspace } from "../workspace.ts";
-import { excerptOf } from "./excerpt.ts";
+import { endsOf, excerptOf } from "./excerpt.ts";
 import { resolveTyped } from "./paths.ts";
 import { followLinks } from "./links.ts";
 import { oneLine } from "./text.ts";
@@ -35,6 +35,21 @@ export const UNATTENDED = {
   GIT_TERMINAL_PROMPT: "0",
   SSH_ASKPASS_REQUIRE: "never",
   TERM: "dumb",
+};
+
+const MAX_SCRIPT_BYTES = 1024 * 1024;
+
+const OUTPUT = {
+  type: "object",
+  properties: {
+    output: { type: "string" },
+    truncated: { type: "boolean" },
+    full_output_path: { type: "string" },
+    exit_code: { type: "integer" },
+    wall_time_seconds: { type: "number" },
+    notes: { type: "array", items: { type: "string" } },
+  },
+  required: ["output", "truncated", "exit_code", "wall_time_seconds"],
 };
 
 export function defineShellTool(shell: Shell): Tool<ShellInput> {
@@ -78,6 +93,7 @@ export function defineShellTool(shell: Shell): Tool<ShellInput> {
       },
       required: ["command"],
     },
+    output: OUTPUT,
     effects: (input, scope) => [
       {
         kind: "run",
@@ -110,6 +126,7 @@ async function runCommand(shell: Shell, input: ShellInput, cwd: string, context:
   const session = scope.use(Session);
   const deadline = timeout ? AbortSignal.timeout(Math.ceil(timeout * 1000)) : undefined;
   const interrupt = background ? undefined : context.signal;
+  const startedAt = Date.now();
   const { pid, exit } = await scope.use(Processes).run({
     argv: shell.argv(command, scope),
     cwd,
@@ -133,11 +150,24 @@ async function runCommand(shell: Shell, input: ShellInput, cwd: string, context:
       : interrupt?.aborted
         ? "Interrupted before it finished."
         : failureOf(status);
-    const output = excerptOf(outputFile).trimEnd() || "(no output)";
+    const whole = context.forScript && !background ? endsOf(outputFile, MAX_SCRIPT_BYTES) : undefined;
+    const output = (whole?.text ?? excerptOf(outputFile)).trimEnd() || "(no output)";
+    const hasExited = status.code !== null && !deadline?.aborted && !interrupt?.aborted;
     return {
       text: [output, problem, ...(status.notes ?? [])].filter(Boolean).join("\n"),
       isError: problem !== undefined,
       details: { exitCode: status.code },
+      ...(whole &&
+        hasExited && {
+          value: {
+            output: whole.text,
+            truncated: whole.isCut,
+            ...(whole.isCut && { full_output_path: outputFile }),
+            exit_code: status.code,
+            wall_time_seconds: (Date.now() - startedAt) / 1000,
+            ...(status.notes?.length && { notes: status.notes }),
+          },
+        }),
     };
   });
   if (!background) return finished;

@@ -54,7 +54,7 @@ export class Decider implements Decide {
     const asked = Object.entries(request.questions);
     const questions = asked.map(([name, question]) => asMultipleChoice(name, question));
     const state = JSON.stringify(request.state ?? null);
-    const model = await smallModel(scope, options.model);
+    const model = request.model ?? (await smallModel(scope, options.model));
     receipt.model = fullName(model);
 
     const key = createHash("sha256")
@@ -74,6 +74,7 @@ export class Decider implements Decide {
         questions,
       });
       receipt.usage = found.usage;
+      request.onUsage?.(found.usage);
       probabilities = questions.map((question, index) => normalised(question, found.probabilities[index]));
     }
     this.#remember(key, probabilities);

@@ -1,7 +1,15 @@
 import { defineSetting, explain, Host, Settings, type Contribution, type Scope } from "tenon/plugin-api";
 import type { ToolDeclaration } from "tenon/plugin-api/messages";
 import { Thread } from "tenon/plugin-api/threads";
-import { ToolLimits, Tools, WantedTools, type Tool, type ToolData, type ToolInfo } from "tenon/plugin-api/tools";
+import {
+  ToolLimits,
+  ToolPresenters,
+  Tools,
+  WantedTools,
+  type Tool,
+  type ToolData,
+  type ToolInfo,
+} from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
 import { selectTools, type Candidate, type Selection } from "./selection.ts";
 
@@ -29,6 +37,24 @@ export interface Offer {
   readonly reachable: readonly ToolInfo[];
 }
 
+/** No presenter can hide one of `kept`. */
+async function presented(
+  tools: readonly ToolInfo[],
+  kept: ReadonlySet<string>,
+  scope: Scope,
+): Promise<readonly ToolInfo[]> {
+  let shown = tools;
+  for (const [name, entry] of scope.list(ToolPresenters)) {
+    if (!tools.some((tool) => tool.name === name && tool.isDeclared)) continue;
+    const { description, hides } = await (await entry.load())(tools, scope);
+    const hidden = new Set(hides?.filter((other) => !kept.has(other)));
+    shown = shown.map((tool) =>
+      tool.name === name ? { ...tool, description } : hidden.has(tool.name) ? { ...tool, isDeclared: false } : tool,
+    );
+  }
+  return shown;
+}
+
 async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer> {
   const tools: (ToolData & Candidate)[] = [];
   for (const entry of scope.list(Tools).values()) {
@@ -54,10 +80,11 @@ async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer
   const own = new Set(thread?.ownTools);
   const isAllowed = (name: string): boolean =>
     (declared.has(name) || deferred.has(name)) && limits.every((allows) => allows(name));
-  const reachable = tools
+  const allowed = tools
     .filter(({ name }) => own.has(name) || isAllowed(name))
     .filter(({ interactive }) => !interactive || (scope.has(Ui) && !thread))
     .map((tool) => ({ ...tool, isDeclared: declared.has(tool.name) || own.has(tool.name) }));
+  const reachable = await presented(allowed, new Set([...own, ...loaded.concat(...wanted)]), scope);
   const declarations = reachable
     .filter(({ isDeclared }) => isDeclared)
     .map(({ name, description, input }) => ({ name, description, parameters: input }));

@@ -23,16 +23,17 @@ export async function withRealPaths(effects: readonly Effect[], scope: Scope): P
 }
 
 /** A command may touch any file, so it is ordered against everything that touches one. */
-function interferes(a: Effect, b: Effect): boolean {
+function interferes(a: Effect, b: Effect, onlyFiles: boolean): boolean {
+  if (onlyFiles && !("path" in a || "path" in b)) return false;
   if (a.kind === "unknown" || b.kind === "unknown") return true;
   if (a.kind === "net" || b.kind === "net") return false;
   if (!("path" in a && "path" in b)) return true;
   return (a.kind === "write" || b.kind === "write") && (isInside(a.path, b.path) || isInside(b.path, a.path));
 }
 
-/** Whether the order of two calls could change what either does. */
-export function overlap(first: readonly Effect[], second: readonly Effect[]): boolean {
-  return first.some((a) => second.some((b) => interferes(a, b)));
+/** Whether the order of two calls could change what either does. With `onlyFiles`, one of them must name a path. */
+export function overlap(first: readonly Effect[], second: readonly Effect[], onlyFiles: boolean): boolean {
+  return first.some((a) => second.some((b) => interferes(a, b, onlyFiles)));
 }
 
 /** What holds when no plugin enforces permissions. */

@@ -102,7 +102,7 @@ export class Execution {
       this.#call,
       output === raw ? raw : checked(output, "A tool.result hook"),
     );
-    const isNested = this.#options.parentCallId !== undefined || this.#options.byUser;
+    const isNested = this.#forScript || this.#options.byUser;
     this.#session.append(
       isNested ? { type: "custom", customType: "nested_result", data: message } : { type: "message", message },
     );
@@ -115,8 +115,12 @@ export class Execution {
       isError,
       durationMs: Date.now() - startedAt,
     });
-    const value = this.#options.parentCallId === undefined ? undefined : valueOf(raw, output);
+    const value = this.#forScript ? valueOf(raw, output) : undefined;
     return value === undefined ? message : { ...message, value: redacted(this.#scope, value) };
+  }
+
+  get #forScript(): boolean {
+    return this.#options.parentCallId !== undefined;
   }
 
   #vetted(): VettedCall {
@@ -134,7 +138,8 @@ export class Execution {
     // Taken before the paths are resolved, since those calls may make or change links.
     const earlier = [...running];
     const effects = await withRealPaths(stated, this.#scope);
-    const blockers = earlier.filter(([other]) => overlap(other.#effects, effects));
+    // A script that starts two commands at once means them to run at once.
+    const blockers = earlier.filter(([other]) => overlap(other.#effects, effects, this.#forScript));
     if (blockers.length === 0) return effects;
     await Promise.all(blockers.map(([, done]) => done));
     return this.#awaitTurn(stated, running);
@@ -154,7 +159,14 @@ export class Execution {
     };
     try {
       const work = async (): Promise<ToolOutput> =>
-        tool.run(input, { scope: this.#scope, signal, callId: this.#call.id, outputFile, update });
+        tool.run(input, {
+          scope: this.#scope,
+          signal,
+          callId: this.#call.id,
+          forScript: this.#forScript,
+          outputFile,
+          update,
+        });
       const output = checked(await unlessAbandoned(work(), signal, ABORT_GRACE_MS), "The tool's plugin");
       const written = output.isError
         ? []

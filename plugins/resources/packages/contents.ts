@@ -23,6 +23,7 @@ const RESOURCES: Record<ResourceKind, Shape> = {
   prompts: { file: /\.md$/i },
   themes: { file: /\.json$/i },
   roles: { file: /\.md$/i },
+  workflows: { file: /\.js$/i },
 };
 
 const isDirectory = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;

@@ -7,6 +7,7 @@ export type ReadBytes = (start: number, length: number) => Promise<Buffer>;
 
 const LF = 0x0a;
 const SCAN_BYTES = 1024 * 1024;
+const MAX_SCRIPT_MB = 16;
 const LONG_LINE_SAMPLE = 8 * 1024;
 
 /** The byte at which line `line` starts, found without holding the file in memory. */
@@ -25,6 +26,16 @@ export async function findLine(read: ReadBytes, line: number, signal: AbortSigna
     }
     await breathe(undefined, { signal });
   }
+}
+
+/** Up to `limit` lines from the byte `start`, with nothing cut and no note, since a script would take one for data. */
+export async function wholeLines(read: ReadBytes, start: number, size: number, limit: number): Promise<string> {
+  const max = MAX_SCRIPT_MB * 1024 * 1024;
+  const bytes = await read(start, Math.min(size - start, max) + 1);
+  let end = 0;
+  for (let count = 0; count < limit && end < bytes.length; count++) end = bytes.indexOf(LF, end) + 1 || bytes.length;
+  if (end > max) throw new Error(`That is over ${MAX_SCRIPT_MB} MB. Read it in parts, with offset and limit.`);
+  return decodeText(bytes.subarray(0, end));
 }
 
 /** Whole lines from `window`, which starts at line `first` and is longer than MAX_BYTES if the file is. */

@@ -7,7 +7,7 @@ import { oneLine, shortened } from "tenon/plugin-api/kit/text";
 import type { ModelMessage } from "tenon/plugin-api/messages";
 import { Threads } from "tenon/plugin-api/threads";
 import { Ui } from "tenon/plugin-api/ui";
-import { followCalls, openHelper, permittedRole } from "./helper.ts";
+import { followCalls, openHelper, permittedRole } from "tenon/plugin-api/kit/helper-threads";
 
 const MAX_RUNNING = 8;
 const MAX_ANSWER = 50_000;

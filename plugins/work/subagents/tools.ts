@@ -2,7 +2,7 @@ import type { Scope } from "tenon/plugin-api";
 import { Threads } from "tenon/plugin-api/threads";
 import { defineTool, type Effect, type Tool } from "tenon/plugin-api/tools";
 import type { Crew } from "./crew.ts";
-import { followCalls, openHelper, permittedRole } from "./helper.ts";
+import { followCalls, openHelper, permittedRole } from "tenon/plugin-api/kit/helper-threads";
 
 const ROLE = {
   type: "string",

@@ -1,10 +1,11 @@
-// What a delegate and a subagent have in common.
-import type { Scope } from "tenon/plugin-api";
-import type { Session } from "tenon/plugin-api/agent";
-import { oneLine } from "tenon/plugin-api/kit/text";
-import { CurrentRole, Roles } from "tenon/plugin-api/roles";
-import { Threads, type ThreadOptions } from "tenon/plugin-api/threads";
-import { ToolLimits } from "tenon/plugin-api/tools";
+// What a delegate, a subagent and a script's agent have in common.
+import type { Scope } from "../scope.ts";
+import type { Session } from "../agent.ts";
+import { among } from "./name-patterns.ts";
+import { oneLine } from "./text.ts";
+import { CurrentRole, Roles } from "../roles.ts";
+import { Threads, type ThreadOptions } from "../threads.ts";
+import { ToolLimits } from "../tools.ts";
 
 /** The role that the model asked for, if it may use it. A team's lead has only its members. */
 export async function permittedRole(scope: Scope, asked: string | undefined): Promise<string> {
@@ -18,11 +19,16 @@ export async function permittedRole(scope: Scope, asked: string | undefined): Pr
   throw new Error([`Set role to one of these, not "${wanted}":`, ...lines].join("\n"));
 }
 
-/** A helper starts no helpers of its own. */
-export function openHelper(scope: Scope, options: Pick<ThreadOptions, "role" | "label" | "id">): Promise<Session> {
+/** A helper starts no helpers of its own. `tools` narrows what its role gives it. */
+export function openHelper(
+  scope: Scope,
+  options: Pick<ThreadOptions, "role" | "label" | "id" | "model">,
+  tools: readonly string[] = ["*"],
+): Promise<Session> {
+  const allows = (name: string): boolean => name !== "delegate" && name !== "subagent" && among(tools, name);
   return scope.use(Threads).open(scope, {
     ...options,
-    setUp: (own) => void own.contribute(ToolLimits, "helper", (name) => name !== "delegate" && name !== "subagent"),
+    setUp: (own) => void own.contribute(ToolLimits, "helper", allows),
   });
 }
 
