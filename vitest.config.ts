@@ -21,6 +21,7 @@ export default defineConfig({
       },
       optIn("llama"),
       optIn("pi"),
+      optIn("mcp"),
       optIn("install"),
       optIn("screenshots"),
       optIn("kills"),

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { UsageError, type Environment } from "tenon/plugin-api";
-import { Args, Commands, Flags, Terminal, type Flag } from "tenon/plugin-api/cli";
+import { Args, Commands, Flags, Terminal, type CommandData, type Flag } from "tenon/plugin-api/cli";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { boot, type BootOptions, type Kernel } from "../kernel/boot.ts";
 import { declaredEntries } from "../kernel/declarations.ts";
@@ -32,6 +32,16 @@ export function parseEarly(argv: readonly string[], { builtins }: Installation):
   return parseArgs(argv, new Map([...Object.entries(OWN_FLAGS), ...builtin]));
 }
 
+/** `--cwd`, unless the command has a flag of that name for itself. */
+function ownCwd(args: ParsedArgs, { builtins }: Installation): string | undefined {
+  if (!args.has("cwd")) return undefined;
+  const typed = `${args.positionals.join(" ")} `;
+  const isCommands = builtins
+    .flatMap(({ manifest }) => declaredEntries(manifest, Commands.name) as [string, Partial<CommandData>][])
+    .some(([name, { flags }]) => flags?.["cwd"] && typed.startsWith(`${name} `));
+  return isCommands && !args.has("print") ? undefined : args.string("cwd");
+}
+
 function startingDirectory(cwd: string, typed: string): string {
   try {
     return resolve(cwd, typed);
@@ -46,7 +56,7 @@ function bootOptions({ early: args, installation, cwd, env, report }: Invocation
   const distrust = args.has("no-approve") || (args.positionals.join() === "trust" && !args.has("print"));
   return {
     installation,
-    cwd: startingDirectory(cwd, args.string("cwd") ?? "."),
+    cwd: startingDirectory(cwd, ownCwd(args, installation) ?? "."),
     env,
     args,
     defaults: args.has("bare") ? "none" : args.has("no-extensions") ? "base" : "all",

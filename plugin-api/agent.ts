@@ -111,6 +111,9 @@ export const SessionEvents = defineNotice<SessionEvent>("session.event");
 /** Rewrites what the user sent before it is recorded. Empty content drops it. */
 export const UserInput = defineTransform<readonly InputBlock[]>("input");
 
+/** Fires, and is awaited, once in a run: before its tools and its prompt are settled. */
+export const RunStarting = defineNotice<{ readonly signal: AbortSignal }>("run.starting");
+
 /** The last chance to add to the log before a request is put together. A refusal ends the run as failed. */
 export const RequestPending = defineGuard<{ readonly signal: AbortSignal }>("request.pending");
 

@@ -12,6 +12,8 @@ export interface SlashData {
   readonly interactive?: boolean;
   /** It is refused while the session is busy. */
   readonly idle?: boolean;
+  /** For a skill or a template: its text with these arguments, and nothing run. */
+  readonly expand?: (args: string) => string;
 }
 
 export interface SlashContext {

@@ -4,6 +4,7 @@ import {
   RequestGuard,
   RequestPending,
   RequestTransform,
+  RunStarting,
   RunStopping,
   UserInput,
   type RunResult,
@@ -151,8 +152,9 @@ export class Run {
 
   /** Logs a change of model, prompt or tools. The prompt is built once a run; tools may change at any turn. */
   async #recordSystemState(): Promise<void> {
-    const { session, transcript } = this.#context;
+    const { session, transcript, signal } = this.#context;
     const { scope } = session;
+    if (!this.#sections) await scope.notify(RunStarting, { signal });
     const tools = await scope.use(Executor).declarations(scope);
     const sections = (this.#sections ??= new Map(redacted(scope, [...(await scope.use(Prompt).sections(scope))])));
     if (session.model !== this.#model) recordModel(session);

@@ -83,7 +83,10 @@ export function selectTools(
     return selection.defaults && (selection.builtin || !builtin);
   };
   const [declared, deferred] = [new Set<string>(), new Set<string>()];
-  for (const tool of all.filter(({ name }) => !among(exclude, name))) {
+  // `mcp__*` takes out the whole family, those whose names lack the prefix too.
+  const isExcluded = ({ name, family }: Candidate): boolean =>
+    among(exclude, name) || (family !== undefined && exclude.includes(`${family}*`));
+  for (const tool of all.filter((candidate) => !isExcluded(candidate))) {
     const { name } = tool;
     // Under a list, a family's tool that the list does not name must be loaded first, whatever its exposure.
     const isWaiting = tool.isDeferred || (isAllowList && tool.family !== undefined);

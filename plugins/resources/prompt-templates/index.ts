@@ -12,6 +12,7 @@ function read({ matter, stem, folders }: ResourceFile): SlashCommand & { name: s
     name: usableName([...folders, stem].join(":")),
     description: matter.text("description") ?? oneLine(body.split("\n", 1).join(""), 80),
     args: matter.text("argument-hint"),
+    expand: (args) => expand(body, args),
     run: (args) => ({ prompt: expand(body, args) }),
   };
 }

@@ -4,7 +4,7 @@ import { printResources, resourcesView } from "tenon/plugin-api/kit/resource-rep
 import { suggest } from "tenon/plugin-api/kit/suggest";
 import type { SlashCommand } from "tenon/plugin-api/slash";
 import { discover, skillsOf } from "./discover.ts";
-import { runForUser } from "./invoke.ts";
+import { promptOf, runForUser } from "./invoke.ts";
 import type { Skill } from "./skill.ts";
 
 const AsCommands = defineSetting<boolean>("enableSkillCommands");
@@ -16,6 +16,7 @@ export function skillCommands(scope: Scope): Map<string, SlashCommand> {
     description: one.description,
     args: one.hint,
     aliases: [`skill:${one.name}`],
+    expand: (args) => promptOf(one, args),
     run: (args, context) => runForUser(one, args, context),
   });
   return new Map(

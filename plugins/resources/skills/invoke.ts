@@ -13,7 +13,7 @@ import type { Skill } from "./skill.ts";
 const ARGUMENTS = /\$ARGUMENTS\b/;
 
 /** `$1` and the like stay, since a skill's examples are often shell code. */
-function promptOf({ name, body, path }: Skill, args: string): string {
+export function promptOf({ name, body, path }: Skill, args: string): string {
   const directory = path ? ` directory=${JSON.stringify(dirname(path))}` : "";
   const block = `<skill name="${name}"${directory}>\n${body.split(ARGUMENTS).join(args)}\n</skill>`;
   return args && !ARGUMENTS.test(body) ? `${block}\n\n${args}` : block;

@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
-import { Host, messageOf, UsageError, type Scope } from "tenon/plugin-api";
+import { UsageError, type Scope } from "tenon/plugin-api";
 import { Args, Terminal } from "tenon/plugin-api/cli";
+import { offerBrowser } from "tenon/plugin-api/kit/browser-sign-in";
 import { printReport } from "tenon/plugin-api/kit/report";
 import { printable } from "tenon/plugin-api/kit/text";
 import type { ProviderEntry } from "tenon/plugin-api/catalog";
@@ -23,7 +23,7 @@ export async function signIn(
   { store }: Keyring,
   { scope, signal, say }: Pick<Flow, "scope" | "signal" | "say">,
 ): Promise<void> {
-  const [args, terminal] = [scope.use(Args), scope.use(Terminal)];
+  const args = scope.use(Args);
   const { id, oauth } = provider;
   const useDevice = args.has("device") || !oauth?.authorizeUrl;
   const address = useDevice ? oauth?.deviceUrl : oauth.authorizeUrl;
@@ -38,18 +38,9 @@ export async function signIn(
 
   const visit = ({ href }: URL): void => {
     say(`To sign in to ${id}, open:\n${href}`);
-    if (args.has("no-browser") || terminal.kindOf("stdin") !== "terminal") return;
-    openInBrowser(href).catch((error: unknown) =>
-      scope.use(Host).warn(`No browser could be opened: ${messageOf(error)}`, error),
-    );
+    offerBrowser(href, scope);
   };
   const flow = useDevice ? signInWithDevice : signInWithBrowser;
   const tokens = await flow(address, { oauth, scope, signal, say, visit });
   await store.update((entries) => entries.set(id, { type: "oauth", origin, tokenUrl: oauth.tokenUrl, ...tokens }));
-}
-
-/** Required, since the bundle would take this ES module's namespace for its default export. */
-async function openInBrowser(address: string): Promise<void> {
-  const { default: open }: typeof import("open") = createRequire(import.meta.filename)("open");
-  await open(address);
 }

@@ -2,9 +2,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
-import { createInterface } from "node:readline";
-import { Terminal } from "tenon/plugin-api/cli";
-import { oneLine } from "tenon/plugin-api/kit/text";
+import { awaitRedirect, whyNoCode } from "tenon/plugin-api/kit/browser-sign-in";
 import type { Tokens } from "../store.ts";
 import type { Flow } from "./flow.ts";
 import { formOf, post, secureUrl, signInFailed, tokensOf } from "./server.ts";
@@ -46,37 +44,13 @@ export async function signInWithBrowser(authorizeUrl: string, flow: Flow): Promi
   }
 }
 
-/** Waits for the browser, or for its address to be pasted. A redirect that is not ours is turned away. */
 async function codeFromRedirect(server: Server, isOurs: (url: URL) => boolean, flow: Flow): Promise<string> {
-  const { scope, signal, say } = flow;
-  const ours = (address = ""): URL | undefined => {
-    const url = URL.canParse(address, "http://localhost") ? new URL(address, "http://localhost") : undefined;
-    return url && isOurs(url) ? url : undefined;
-  };
-  say("If the browser is on another machine, paste the address that it ends on here.");
-  const lines = createInterface({ input: scope.use(Terminal).stdin });
-  let timer: NodeJS.Timeout | undefined;
-  const { searchParams } = await new Promise<URL>((resolve, reject) => {
-    timer = setTimeout(() => reject(signInFailed(`nothing came in ${WAIT_MINUTES} minutes`)), WAIT_MINUTES * 60_000);
-    signal.throwIfAborted();
-    signal.addEventListener("abort", () => reject(signal.reason));
-    server.on("request", (request, response) => {
-      const url = ours(request.url);
-      response.writeHead(url ? 200 : 400, { "content-type": "text/plain; charset=utf-8" });
-      response.end(url ? "You can close this tab and return to tenon." : "This is not the sign-in that tenon started.");
-      if (url) response.once("close", () => resolve(url));
-    });
-    lines.on("line", (line) => {
-      const url = ours(line.trim());
-      if (url) resolve(url);
-      else if (line.trim()) say("That address is not from this sign-in. Paste the whole of it.");
-    });
-  }).finally(() => {
-    clearTimeout(timer);
-    lines.close();
+  const deadline = AbortSignal.timeout(WAIT_MINUTES * 60_000);
+  const signal = AbortSignal.any([flow.signal, deadline]);
+  const answer = await awaitRedirect(server, isOurs, { ...flow, signal }).catch((error: unknown) => {
+    throw deadline.aborted ? signInFailed(`nothing came in ${WAIT_MINUTES} minutes`) : error;
   });
-  const code = searchParams.get("code");
+  const code = answer.get("code");
   if (code) return code;
-  const reason = searchParams.get("error_description") ?? searchParams.get("error") ?? "no code came back";
-  throw signInFailed(oneLine(reason, 300));
+  throw signInFailed(whyNoCode(answer));
 }
