@@ -148,8 +148,8 @@ export class Execution {
   async #run({ tool, input }: PreparedCall, outputFile: string): Promise<ToolOutput> {
     const { signal } = this.#options;
     const update = (text: string): void => {
+      if (this.#finished) return;
       const partialResult = { content: [{ type: "text" as const, text: redacted(this.#scope, text) }] };
-      if (!this.#finished)
         this.#session.emit({
           type: "tool_execution_update",
           ...this.#names,
