@@ -64,7 +64,16 @@ const server = createServer((request, response) =>
 await once(server.listen(0, "127.0.0.1"), "listening");
 writeFileSync(join(root, "bench.ts"), PLUGIN);
 const model = ["--base-url", `http://127.0.0.1:${server.address().port}/v1`, "--model", "scripted"];
-const args = [join(import.meta.dirname, "../../dist/tenon.js"), ...model, "-e", "./bench.ts", "--frontend", "bench", "--tools", "+codemode"];
+const args = [
+  join(import.meta.dirname, "../../dist/tenon.js"),
+  ...model,
+  "-e",
+  "./bench.ts",
+  "--frontend",
+  "bench",
+  "--tools",
+  "+codemode",
+];
 const env = { PATH: process.env.PATH, HOME: root, TENON_HOME: join(root, "home"), TENON_FIND_LOCAL_SERVERS: "0" };
 try {
   console.log((await promisify(execFile)(process.execPath, args, { cwd: root, env })).stdout);

@@ -150,12 +150,12 @@ export class Execution {
     const update = (text: string): void => {
       if (this.#finished) return;
       const partialResult = { content: [{ type: "text" as const, text: redacted(this.#scope, text) }] };
-        this.#session.emit({
-          type: "tool_execution_update",
-          ...this.#names,
-          args: this.#call.arguments,
-          partialResult,
-        });
+      this.#session.emit({
+        type: "tool_execution_update",
+        ...this.#names,
+        args: this.#call.arguments,
+        partialResult,
+      });
     };
     try {
       const work = async (): Promise<ToolOutput> =>

@@ -11,14 +11,18 @@ export const isCallable = ({ exposure }: ToolInfo): boolean => exposure !== "mod
 
 const listOf = (value: unknown): readonly unknown[] => (Array.isArray(value) ? value : []);
 
-const comment = (text: unknown): string => (typeof text === "string" && text ? `/** ${text.replaceAll("*/", "* /")} */ ` : "");
+const comment = (text: unknown): string =>
+  typeof text === "string" && text ? `/** ${text.replaceAll("*/", "* /")} */ ` : "";
 
 /** A JSON Schema as a TypeScript type. What it cannot say is `unknown`. */
 function typeOf(schema: unknown, root: unknown = schema, depth = 0): string {
   if (!isRecord(schema) || depth > MAX_DEPTH) return "unknown";
   const inner = (part: unknown): string => typeOf(part, root, depth + 1);
   const { type, properties, $ref: reference } = schema;
-  const [choices, variants] = ["const" in schema ? [schema["const"]] : listOf(schema["enum"]), listOf(schema["anyOf"] ?? schema["oneOf"])];
+  const [choices, variants] = [
+    "const" in schema ? [schema["const"]] : listOf(schema["enum"]),
+    listOf(schema["anyOf"] ?? schema["oneOf"]),
+  ];
   if (typeof reference === "string") return inner(valueAt(root, reference.split("/").slice(1)));
   if (choices.length > 0) return choices.map((choice) => JSON.stringify(choice)).join(" | ");
   if (isRecord(properties)) {

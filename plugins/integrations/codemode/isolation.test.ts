@@ -11,10 +11,17 @@ const workersOf = (project) => processesOf(project).filter((line) => /^tenon-cod
 /** Runs each script in the built program, which must then go on to its answer. */
 async function resultsOf(scripts, ...args) {
   const project = new Project({ "a.txt": "alpha" });
-  const { code, stdout, requests } = await runScripted(project, [...scripts.map(script), reply("Still here.")], [...args, ...ARGS]);
+  const { code, stdout, requests } = await runScripted(
+    project,
+    [...scripts.map(script), reply("Still here.")],
+    [...args, ...ARGS],
+  );
   expect([code, stdout]).toEqual([0, "Still here.\n"]);
   await expect.poll(() => workersOf(project)).toEqual([]);
-  return requests.at(-1).messages.filter(({ role }) => role === "tool").map(({ content }) => content.replace(/^.*\n?/, ""));
+  return requests
+    .at(-1)
+    .messages.filter(({ role }) => role === "tool")
+    .map(({ content }) => content.replace(/^.*\n?/, ""));
 }
 
 test("a script has the language and the script API, and nothing of the host or of earlier scripts", async () => {
@@ -38,8 +45,15 @@ test("a script has the language and the script API, and nothing of the host or o
 });
 
 test("loops and dead ends are script errors, and the next script runs", async () => {
-  const loops = [`for (;;);`, `await tools.read({path: "a.txt"}); for (;;);`, `for (;;) await null;`, `/(a+)+$/.test("a".repeat(50) + "b")`];
-  expect(await resultsOf([...loops, `await new Promise(() => {})`, `return 6 * 7`], "--set", "codemode.computeMs=500")).toEqual([
+  const loops = [
+    `for (;;);`,
+    `await tools.read({path: "a.txt"}); for (;;);`,
+    `for (;;) await null;`,
+    `/(a+)+$/.test("a".repeat(50) + "b")`,
+  ];
+  expect(
+    await resultsOf([...loops, `await new Promise(() => {})`, `return 6 * 7`], "--set", "codemode.computeMs=500"),
+  ).toEqual([
     ...loops.map(() => expect.stringMatching(/^Script error: It computed for more than 0.5 s/)),
     expect.stringContaining("nothing can settle"),
     "42",
@@ -47,8 +61,17 @@ test("loops and dead ends are script errors, and the next script runs", async ()
 });
 
 test("huge allocations and floods are script errors, and the next script runs", async () => {
-  const greedy = [`text("before"); new Array(1e8).fill(1.5)`, `const all = []; for (;;) all.push(new Array(1e6).fill(1.5))`];
-  expect(await resultsOf([...greedy, `new Uint8Array(1e9)`, `text("x".repeat(2e7))`, `return 6 * 7`])).toEqual([
+  const greedy = [
+    `text("before"); new Array(1e8).fill(1.5)`,
+    `const all = []; for (;;) all.push(new Array(1e6).fill(1.5))`,
+  ];
+  expect(
+    await resultsOf(
+      [...greedy, `new Uint8Array(1e9)`, `text("x".repeat(2e7))`, `return 6 * 7`],
+      "--set",
+      "codemode.computeMs=600000",
+    ),
+  ).toEqual([
     "before\nScript error: It ran out of memory (256 MB).",
     "Script error: It ran out of memory (256 MB).",
     expect.stringContaining("allocation failed"),
@@ -61,7 +84,9 @@ test("huge allocations and floods are script errors, and the next script runs", 
 test("the worker has isolated-vm loaded and no keys, and ends when tenon is killed in mid-script", async () => {
   const project = new Project();
   const steps = [script(`await tools.write({path: "started", content: ""}); for (;;);`)];
-  const { child } = await launchScripted(project, steps, ["--yolo", ...ARGS], { env: { SOME_API_KEY: "not-for-scripts" } });
+  const { child } = await launchScripted(project, steps, ["--yolo", ...ARGS], {
+    env: { SOME_API_KEY: "not-for-scripts" },
+  });
   await expect.poll(() => project.exists("started")).toBe(true);
   const proc = (pid, name) => readFileSync(`/proc/${pid}/${name}`, "utf8");
   const children = proc(child.pid, `task/${child.pid}/children`).trim().split(" ");

@@ -16,7 +16,11 @@ async function start(...args) {
     { id: "talker", cost },
   ];
   const app = await bootFixture({
-    files: { "../home/models.json": { providers: { acme: { baseUrl: server.baseUrl, api: "openai-completions", apiKey: TEST_KEY, models } } } },
+    files: {
+      "../home/models.json": {
+        providers: { acme: { baseUrl: server.baseUrl, api: "openai-completions", apiKey: TEST_KEY, models } },
+      },
+    },
     modelArgs: () => ["--model", "acme/talker"],
     args: ["--tools", "+codemode", ...args],
   });
@@ -31,7 +35,9 @@ async function start(...args) {
 
 test("a script lists models, classifies and paints, and the usage joins its result", async () => {
   const { run } = await start();
-  expect((await run(`return (await models.getAvailableOfType("image", "acme")).map(({id}) => id)`)).body).toBe('["painter"]');
+  expect((await run(`return (await models.getAvailableOfType("image", "acme")).map(({id}) => id)`)).body).toBe(
+    '["painter"]',
+  );
   const tokens = [
     { token: "A", logprob: Math.log(0.8) },
     { token: "B", logprob: Math.log(0.2) },
@@ -40,7 +46,10 @@ test("a script lists models, classifies and paints, and the usage joins its resu
   const { body, details } = await run(
     `return [await ${CLASSIFY}, await ${PAINT}, await ${PAINT}]`,
     failWith(200, { choices: [{ logprobs: { content: [{ top_logprobs: tokens }] } }], usage }),
-    failWith(200, { choices: [{ message: { images: [{ image_url: { url: "data:image/png;base64,AAAA" } }] } }], usage }),
+    failWith(200, {
+      choices: [{ message: { images: [{ image_url: { url: "data:image/png;base64,AAAA" } }] } }],
+      usage,
+    }),
     failWith(402, { error: { message: "No credits" } }),
   );
   expect(JSON.parse(body)).toMatchObject([
@@ -55,8 +64,14 @@ test("a script lists models, classifies and paints, and the usage joins its resu
 
 test("under a budget, what cannot be metered is refused and the rest is metered", async () => {
   const { run, server } = await start("--max-cost", "0.1");
-  for (const call of [CLASSIFY, PAINT]) expect((await run(`await ${call}`)).body).toContain("a budget in dollars is set");
+  for (const call of [CLASSIFY, PAINT])
+    expect((await run(`await ${call}`)).body).toContain("a budget in dollars is set");
   expect(server.requests).toHaveLength(4);
-  expect((await run(`return (await models.classify(null, ${REQUEST})).answers.blue.value`, reply('{"blue": {"true": 1}}'))).body).toBe("true");
-  expect((await run(`return (await models.classify(null, {...${REQUEST}, state: "sky ".repeat(1e5)})).errorMessage`)).body).toContain("--max-cost");
+  expect(
+    (await run(`return (await models.classify(null, ${REQUEST})).answers.blue.value`, reply('{"blue": {"true": 1}}')))
+      .body,
+  ).toBe("true");
+  expect(
+    (await run(`return (await models.classify(null, {...${REQUEST}, state: "sky ".repeat(1e5)})).errorMessage`)).body,
+  ).toContain("--max-cost");
 });

@@ -9,7 +9,7 @@ const CHARACTERS_PER_TOKEN = 4;
 
 export const DESCRIPTION = `Run JavaScript, as the body of an async function, to chain or parallelise tool calls and filter their output. You see only what it outputs. No Node, files, network or timers.
 - await tools.<name>(args): any of your tools, and MCP tools. Rejects on failure.
-- text(v), return v, console.log(v), image(block or data URL): output. exit() ends it.
+- text(v), return v, console, image(block or data URL): output. exit() ends it.
 - store(key, json), load(key): state across scripts.
 - await searchTools(query, {limit, namespace}), describeTool(name), describeNamespace(name); ALL_TOOLS: find tools. Describe one before you first call it.
 - await models.getAvailableOfType("classifier"|"image"); models.classify(model or null, {state, questions: {id: {type: "choice", instructions, criteria: {label: meaning}}}}); models.generateImages(model, {input: [{type: "text", text}]}).
@@ -21,7 +21,9 @@ const AGENTS = `- await agents.run({task, name?, role?, tools?}): a fresh agent'
 export function present(tools: readonly ToolInfo[], scope: Scope): Presentation {
   const { mode, inlineBudget } = scope.use(Settings).get(Options);
   const direct = tools.filter((tool) => tool.isDeclared && isCallable(tool));
-  const steady = direct.filter(({ exposure = "direct", family, namespace }) => exposure === "direct" && !family && !namespace);
+  const steady = direct.filter(
+    ({ exposure = "direct", family, namespace }) => exposure === "direct" && !family && !namespace,
+  );
   const lines = [DESCRIPTION, ...(hasAgents(scope) ? [AGENTS] : [])];
   const unlisted: string[] = [];
   let room = inlineBudget * CHARACTERS_PER_TOKEN;

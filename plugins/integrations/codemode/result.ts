@@ -54,7 +54,12 @@ function within(limit: number, text: string, file: string): string {
   return [text.slice(0, limit / 2), cutNote(file), text.slice(-limit / 2)].join("\n");
 }
 
-export async function resultOf({ outputs, error, cancelled, usage }: Outcome, elapsedMs: number, maxTokens: number, context: ToolContext): Promise<ToolOutput> {
+export async function resultOf(
+  { outputs, error, cancelled, usage }: Outcome,
+  elapsedMs: number,
+  maxTokens: number,
+  context: ToolContext,
+): Promise<ToolOutput> {
   const images: ImageBlock[] = [];
   // Redacted before it is cut, which could split a secret.
   const body = redacted(context.scope, await bodyOf(outputs, images, context));

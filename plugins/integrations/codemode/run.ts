@@ -41,7 +41,10 @@ function progressTo(update: (text: string) => void): (line: string) => void {
   };
 }
 
-/** Never rejects. A script can garble what it sends, so nothing in `call` is taken on trust. */
+/** A script can garble what it sends, so none of it is taken on trust. */
+const asText = (value: unknown): string => (typeof value === "string" ? value : "");
+
+/** Never rejects. */
 async function answer(methods: Methods, call: Call): Promise<Reply> {
   try {
     const method = Object.hasOwn(methods, call.method) ? methods[call.method] : undefined;
@@ -52,7 +55,12 @@ async function answer(methods: Methods, call: Call): Promise<Reply> {
 }
 
 /** Runs a script to its end, and then cancels what it left running. Never rejects. */
-export async function runScript(root: Scope, pool: Pool, { code, timeoutMs }: Source, context: ToolContext): Promise<Outcome> {
+export async function runScript(
+  root: Scope,
+  pool: Pool,
+  { code, timeoutMs }: Source,
+  context: ToolContext,
+): Promise<Outcome> {
   const { scope, callId } = context;
   const outcome: Outcome = { outputs: [], cancelled: 0 };
   const ending = new AbortController();
@@ -77,7 +85,7 @@ export async function runScript(root: Scope, pool: Pool, { code, timeoutMs }: So
     const tools = await unlessAbandoned(toolsFor(code, scope), signal, 0);
     const worker = await pool.take();
     const onMessage = (message: Output | Call): void => {
-      if (message.type !== "call") return void (typeof message.text === "string" && outcome.outputs.push(message));
+      if (message.type !== "call") return void outcome.outputs.push({ type: message.type, text: asText(message.text) });
       const call = answer(methods, message).then((reply) => {
         running.delete(call);
         if (!signal.aborted) worker.send(reply);

@@ -1,3 +1,7 @@
 import { defineSetting } from "tenon/plugin-api";
 
-export const Options = defineSetting<{ readonly mode: "on" | "only"; readonly inlineBudget: number; readonly computeMs: number }>("codemode");
+export const Options = defineSetting<{
+  readonly mode: "on" | "only";
+  readonly inlineBudget: number;
+  readonly computeMs: number;
+}>("codemode");

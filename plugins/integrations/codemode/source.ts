@@ -10,7 +10,8 @@ const OPTIONS = /^[ \t]*\/\/[ \t]*@options:(.*)$/gm;
 const FENCED = /^```(?:js|javascript)?[ \t]*\r?\n([^]*)\n```\s*$/;
 const FORM = 'Write it as // @options: {"max_output_tokens": 2000, "timeout_ms": 60000}';
 
-const isCount = (value: unknown): value is number => Number.isInteger(value) && Number(value) > 0 && Number(value) < 2 ** 31;
+const isCount = (value: unknown): value is number =>
+  Number.isInteger(value) && Number(value) > 0 && Number(value) < 2 ** 31;
 
 /** Throws for a faulty options line. */
 export function parseSource(given: string): Source {

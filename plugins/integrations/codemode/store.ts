@@ -15,7 +15,9 @@ export function storeOf({ log }: Session): Record<string, string> {
 /** Applies a script's changes to the store as it is now, since another script may have ended meanwhile. */
 export function saveChanges(session: Session, changes: End["changes"] = []): void {
   if (changes.length === 0) return;
-  const kept = [...new Map([...Object.entries(storeOf(session)), ...changes])].flatMap(([key, json]) => (json === null ? [] : [[key, json] as const]));
+  const kept = [...new Map([...Object.entries(storeOf(session)), ...changes])].flatMap(([key, json]) =>
+    json === null ? [] : [[key, json] as const],
+  );
   if (kept.reduce((size, [key, json]) => size + key.length + json.length, 0) > LIMITS.storeTotal)
     throw new Error(`Nothing was stored: the store holds ${LIMITS.storeTotal} characters in all.`);
   const data = Object.fromEntries(kept.map(([key, json]): [string, unknown] => [key, JSON.parse(json)]));

@@ -42,14 +42,19 @@ async function turn(scope: Scope, change: "on" | "off"): Promise<string> {
   const executor = scope.use(Executor);
   executor.load(scope, ["codemode"], change);
   const state = (await executor.declarations(scope)).some(({ name }) => name === "codemode") ? "on" : "off";
-  return state === change ? `The codemode tool is ${state}.` : `The codemode tool stays ${state}: flags, settings, the role or an MCP server decide that.`;
+  return state === change
+    ? `The codemode tool is ${state}.`
+    : `The codemode tool stays ${state}: flags, settings, the role or an MCP server decide that.`;
 }
 
 /** The user asked for the script, but each of its calls is judged as the model's would be. */
 async function run(session: Session, workflow: Workflow, args: string, signal: AbortSignal): Promise<SlashResult> {
   const { scope } = session;
   // On an existing line, so that errors name the file's own.
-  const code = workflow.code.replace(LEADING_COMMENTS, (comments) => `${comments}globalThis.args = ${JSON.stringify(args)}; `);
+  const code = workflow.code.replace(
+    LEADING_COMMENTS,
+    (comments) => `${comments}globalThis.args = ${JSON.stringify(args)}; `,
+  );
   const call = { type: "toolCall", id: `workflow_${randomHex(16)}`, name: "codemode", arguments: { code } } as const;
   const [result] = await scope.use(Executor).execute([call], { scope, signal, byUser: true });
   const text = textOf(result?.content ?? []);
@@ -65,7 +70,8 @@ export function workflowsCommand(): SlashCommand {
   let found: Promise<Saved> | undefined;
   const savedIn = (scope: Scope): Promise<Saved> => (found ??= discover(scope));
   return {
-    complete: async (typed, scope) => [...(await savedIn(scope)).keys(), "on", "off"].filter((word) => word.startsWith(typed)),
+    complete: async (typed, scope) =>
+      [...(await savedIn(scope)).keys(), "on", "off"].filter((word) => word.startsWith(typed)),
     async run(line, { scope, signal }) {
       if (line === "on" || line === "off") return { view: await turn(scope, line) };
       const [saved, session] = [await savedIn(scope), scope.use(Session)];

@@ -35,7 +35,11 @@ export function agentMethods({ scope, signal, showProgress }: Script): Methods {
     if (++count > MAX_AGENTS) throw new Error(`A script may start ${MAX_AGENTS} agents.`);
     const { task, name, role, model, tools } = await checked(scope, TASK, given, "agent");
     const [threads, label] = [await scope.load(Threads), oneLine(name, 60)];
-    const thread = await openHelper(scope, { role: await permittedRole(scope, role), label: `Agent ${label}`, model }, tools);
+    const thread = await openHelper(
+      scope,
+      { role: await permittedRole(scope, role), label: `Agent ${label}`, model },
+      tools,
+    );
     showProgress(`${label}: started`);
     followCalls(thread, (line) => showProgress(`${label}: ${line}`));
     return threads.ask(thread, task, signal).finally(() => {

@@ -16,7 +16,12 @@ export const CLASSIFY = {
         properties: {
           type: { enum: ["choice", "score", "bool"] },
           instructions: TEXT,
-          criteria: { anyOf: [{ type: "array", items: TEXT }, { type: "object", additionalProperties: TEXT }] },
+          criteria: {
+            anyOf: [
+              { type: "array", items: TEXT },
+              { type: "object", additionalProperties: TEXT },
+            ],
+          },
           threshold: { type: "number", minimum: 0, maximum: 1 },
         },
         required: ["type", "instructions", "criteria"],
@@ -36,7 +41,11 @@ export const GENERATE = {
       items: {
         anyOf: [
           { type: "object", properties: { type: { const: "text" }, text: TEXT }, required: ["type", "text"] },
-          { type: "object", properties: { type: { const: "image" }, data: TEXT, mimeType: TEXT }, required: ["type", "data", "mimeType"] },
+          {
+            type: "object",
+            properties: { type: { const: "image" }, data: TEXT, mimeType: TEXT },
+            required: ["type", "data", "mimeType"],
+          },
         ],
       },
     },

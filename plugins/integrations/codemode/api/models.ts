@@ -16,34 +16,47 @@ import { CLASSIFY, GENERATE, MODEL_TYPE } from "./model-schemas.ts";
 const Budget = defineSetting<Readonly<Record<string, number | undefined>> | undefined>("budget");
 const Decisions = defineSetting<{ readonly model?: string } | undefined>("decision");
 
+type Listed = ModelInfo & ModelName;
+
 const MAX_RUNNING = 4;
 const CLASSIFY_MS = 120_000;
 
 /** Without its server's address or its options, which may hold secrets. */
-function entryOf({ provider, id, name, type = "chat", input, contextWindow, cost }: ModelInfo & ModelName) {
+function entryOf({ provider, id, name, type = "chat", input, contextWindow, cost }: Listed): Listed {
   return { provider, id, name, type, input, contextWindow, cost };
 }
 
-async function ofType(scope: Scope, given: unknown, only: unknown): Promise<ReturnType<typeof entryOf>[]> {
+async function ofType(scope: Scope, given: unknown, only: unknown): Promise<Listed[]> {
   const [type, catalog] = [await checked(scope, MODEL_TYPE, given, "type"), scope.use(Catalog)];
   const providers = [...catalog.providers(scope).values()].filter(({ id }) => (only ?? id) === id);
-  const lists = providers.map(async (provider) => (await catalog.models(provider)).map((model) => entryOf({ ...model, provider: provider.id })));
-  return (await Promise.all(lists)).flat().filter((model) => model.type === type && !hiddenBy(scope.use(Models).policy, model));
+  const lists = providers.map(async (provider) =>
+    (await catalog.models(provider)).map((model) => entryOf({ ...model, provider: provider.id })),
+  );
+  return (await Promise.all(lists))
+    .flat()
+    .filter((model) => model.type === type && !hiddenBy(scope.use(Models).policy, model));
 }
 
 async function available(scope: Scope, type: unknown, only: unknown): Promise<object[]> {
   const models = scope.use(Models);
-  if (type === "chat") return (await models.available(scope)).filter(({ provider }) => (only ?? provider) === provider).map(entryOf);
+  if (type === "chat")
+    return (await models.available(scope)).filter(({ provider }) => (only ?? provider) === provider).map(entryOf);
   const listed = await ofType(scope, type, only);
   const providers = scope.use(Catalog).providers(scope);
   // Choosing a model that tenon serves itself would start its server.
-  const tried = await Promise.allSettled(listed.map(async ({ provider, id }) => providers.get(provider)?.managed || models.select(scope, { choice: { provider, model: id } })));
+  const tried = await Promise.allSettled(
+    listed.map(
+      async ({ provider, id }) =>
+        providers.get(provider)?.managed || models.select(scope, { choice: { provider, model: id } }),
+    ),
+  );
   return listed.filter((_, index) => tried[index]?.status === "fulfilled");
 }
 
 function nameOf(given: unknown): string {
   if (typeof given === "string") return given;
-  if (isRecord(given) && typeof given["provider"] === "string" && typeof given["id"] === "string") return `${given["provider"]}/${given["id"]}`;
+  if (isRecord(given) && typeof given["provider"] === "string" && typeof given["id"] === "string")
+    return `${given["provider"]}/${given["id"]}`;
   throw new Error('Give a model from models.getAvailableOfType(), or its "provider/id".');
 }
 
@@ -57,7 +70,8 @@ function refuseUnmetered(root: Scope, name: string, isFree: boolean): void {
 /** Without a name, it is the model that makes tenon's own decisions. */
 async function classifier(root: Scope, scope: Scope, given: unknown): Promise<Model> {
   const model = await smallModel(scope, given === null ? scope.use(Settings).get(Decisions)?.model : nameOf(given));
-  if (model.type === "classifier") refuseUnmetered(root, fullName(model), model.cost?.input === 0 && model.cost.output === 0);
+  if (model.type === "classifier")
+    refuseUnmetered(root, fullName(model), model.cost?.input === 0 && model.cost.output === 0);
   else if (given !== null) throw new Error(`${fullName(model)} is not a classifier. Pass null for the default model.`);
   return model;
 }
@@ -65,7 +79,10 @@ async function classifier(root: Scope, scope: Scope, given: unknown): Promise<Mo
 /** `root` has the run's budget, which no session can raise. */
 export function modelMethods(root: Scope, { scope, signal, addUsage }: Script): Methods {
   const inTurn = pLimit(MAX_RUNNING);
-  const failure = (errorMessage: string): object => ({ stopReason: signal.aborted ? "aborted" : "error", errorMessage });
+  const failure = (errorMessage: string): object => ({
+    stopReason: signal.aborted ? "aborted" : "error",
+    errorMessage,
+  });
 
   async function classify(given: unknown, request: unknown): Promise<object> {
     signal.throwIfAborted();
@@ -73,7 +90,9 @@ export function modelMethods(root: Scope, { scope, signal, addUsage }: Script): 
     const model = await classifier(root, scope, given);
     const asked = Object.entries(questions).map(([name, question]) => [name, { threshold: 0, ...question }]);
     let usage: Usage | undefined;
-    const decision = await (await scope.load(Decide)).ask(scope, {
+    const decision = await (
+      await scope.load(Decide)
+    ).ask(scope, {
       name: "script",
       model,
       state,
@@ -82,7 +101,10 @@ export function modelMethods(root: Scope, { scope, signal, addUsage }: Script): 
       timeoutMs: CLASSIFY_MS,
       onUsage: (spent) => addUsage((usage = spent)),
     });
-    const outcome = decision.status === "decided" ? { answers: decision.answers, stopReason: "stop" } : { answers: {}, ...failure(decision.reason) };
+    const outcome =
+      decision.status === "decided"
+        ? { answers: decision.answers, stopReason: "stop" }
+        : { answers: {}, ...failure(decision.reason) };
     return { provider: model.provider, model: model.id, usage, ...outcome };
   }
 
@@ -94,7 +116,12 @@ export function modelMethods(root: Scope, { scope, signal, addUsage }: Script): 
     const [provider, ...id] = name.split("/");
     const about = { provider, model: id.join("/") };
     try {
-      const asked = { model: name, prompt: textOf(blocks), images: blocks.filter((block) => block.type === "image"), signal };
+      const asked = {
+        model: name,
+        prompt: textOf(blocks),
+        images: blocks.filter((block) => block.type === "image"),
+        signal,
+      };
       const { text, images, usage } = await (await scope.load(ImageGeneration)).generate(scope, asked);
       addUsage(usage);
       return { ...about, output: [...(text ? [{ type: "text", text }] : []), ...images], usage, stopReason: "stop" };
@@ -106,7 +133,8 @@ export function modelMethods(root: Scope, { scope, signal, addUsage }: Script): 
   return {
     getModelsOfType: (type, provider) => ofType(scope, type, provider),
     getAvailableOfType: (type, provider) => available(scope, type, provider),
-    getModelOfType: async (type, provider, id) => (await ofType(scope, type, provider)).find((model) => model.id === id),
+    getModelOfType: async (type, provider, id) =>
+      (await ofType(scope, type, provider)).find((model) => model.id === id),
     classify: (model, request) => inTurn(classify, model, request),
     generateImages: (model, request) => inTurn(generateImages, model, request),
   };

@@ -15,16 +15,27 @@ const LISTS_TOOLS = /\bALL_TOOLS\b|\(tools\)|\bin tools\b/;
 
 const SEARCH = {
   type: "object",
-  properties: { query: { type: "string", minLength: 1, maxLength: 2000 }, limit: { type: "integer", minimum: 1 }, namespace: { type: "string" } },
+  properties: {
+    query: { type: "string", minLength: 1, maxLength: 2000 },
+    limit: { type: "integer", minimum: 1 },
+    namespace: { type: "string" },
+  },
   required: ["query"],
 } as const;
 
-const callableIn = async (scope: Scope): Promise<ToolInfo[]> => (await scope.use(Executor).reachable(scope)).filter(isCallable);
+const callableIn = async (scope: Scope): Promise<ToolInfo[]> =>
+  (await scope.use(Executor).reachable(scope)).filter(isCallable);
 
-const summary = ({ name, description }: ToolInfo): { name: string; description: string } => ({ name: identifier(name), description });
+const summary = ({ name, description }: ToolInfo): { name: string; description: string } => ({
+  name: identifier(name),
+  description,
+});
 
 /** `mcp__a-b` is also `mcp__a_b`, `a-b` and `a_b`. */
-const isCalled = (typed: string) => (namespace: string): boolean => `__${identifier(namespace)}`.endsWith(`__${identifier(typed)}`);
+const isCalled =
+  (typed: string) =>
+  (namespace: string): boolean =>
+    `__${identifier(namespace)}`.endsWith(`__${identifier(typed)}`);
 
 /** The tools that a script starts with. Only one that lists them waits for every server, and gets descriptions. */
 export async function toolsFor(code: string, scope: Scope): Promise<Start["tools"]> {
@@ -38,7 +49,9 @@ async function find(scope: Scope, typed: string): Promise<{ readonly tool?: Tool
   const name = identifier(typed);
   const known = (await scope.use(Executor).reachable(scope)).find((tool) => tool.name === typed);
   if (known) return isCallable(known) ? { tool: known } : { why: "Only the model can call it." };
-  const [source] = (await readyNamespaces(scope, (namespace) => name.startsWith(`${identifier(namespace)}__`))).values();
+  const [source] = (
+    await readyNamespaces(scope, (namespace) => name.startsWith(`${identifier(namespace)}__`))
+  ).values();
   const tools = await callableIn(scope);
   const names = tools.map((tool) => identifier(tool.name));
   const tool = tools[names.indexOf(name)];
@@ -68,9 +81,15 @@ export function toolMethods({ scope, signal, callId, showProgress }: Script): Me
   return {
     tool: (name, input) => inTurn(callTool, String(name), input),
     async searchTools(typed, given) {
-      const { query, limit = DEFAULT_HITS, namespace } = await checked(scope, SEARCH, { ...(isRecord(given) && given), query: typed }, "searchTools");
+      const {
+        query,
+        limit = DEFAULT_HITS,
+        namespace,
+      } = await checked(scope, SEARCH, { ...(isRecord(given) && given), query: typed }, "searchTools");
       const namespaces = await readyNamespaces(scope, namespace === undefined ? undefined : isCalled(namespace));
-      const tools = (await callableIn(scope)).filter((tool) => namespace === undefined || namespaces.has(tool.namespace ?? ""));
+      const tools = (await callableIn(scope)).filter(
+        (tool) => namespace === undefined || namespaces.has(tool.namespace ?? ""),
+      );
       return rankTools(query, tools, namespaces).slice(0, limit).map(summary);
     },
     async describeTool(name) {
@@ -81,7 +100,11 @@ export function toolMethods({ scope, signal, callId, showProgress }: Script): Me
       const [found] = await readyNamespaces(scope, isCalled(String(typed)));
       if (!found) return undefined;
       const [name, state] = found;
-      return { name, ...state, tools: (await callableIn(scope)).filter(({ namespace }) => namespace === name).map(summary) };
+      return {
+        name,
+        ...state,
+        tools: (await callableIn(scope)).filter(({ namespace }) => namespace === name).map(summary),
+      };
     },
   };
 }

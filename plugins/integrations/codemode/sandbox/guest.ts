@@ -8,7 +8,11 @@ export type HostCall = (method: string, ...args: unknown[]) => Promise<unknown>;
 export type Receive = (line: string, body?: () => Promise<unknown>) => void;
 
 /** Defines a script's globals. Only strings pass through `send`, and no object of the host ever gets in. */
-export function guest(send: (type: string, line: string) => void, limits: typeof LIMITS, agentsFrom: (call: HostCall) => object): Receive {
+export function guest(
+  send: (type: string, line: string) => void,
+  limits: typeof LIMITS,
+  agentsFrom: (call: HostCall) => object,
+): Receive {
   const { parse, stringify } = JSON;
   const waiting = new Map<number, { resolve(value: unknown): void; reject(reason: string): void }>();
   const [stored, changes] = [new Map<string, string>(), new Map<string, string | null>()];
@@ -50,11 +54,15 @@ export function guest(send: (type: string, line: string) => void, limits: typeof
     });
   };
 
-  function image(value: string | { image_url?: string | { url?: string }; data?: string; mimeType?: string } | null): void {
-    const given = typeof value === "string" ? value : (value?.image_url ?? `data:${value?.mimeType};base64,${value?.data}`);
+  function image(
+    value: string | { image_url?: string | { url?: string }; data?: string; mimeType?: string } | null,
+  ): void {
+    const given =
+      typeof value === "string" ? value : (value?.image_url ?? `data:${value?.mimeType};base64,${value?.data}`);
     const url = typeof given === "string" ? given : given.url;
     const head = /^data:image\/(png|jpeg|gif|webp);base64,/i.exec(url ?? "")?.[0];
-    if (!url || !head) throw new TypeError("image() takes a PNG, JPEG, GIF or WebP as a data URL or an image block, and no remote URL.");
+    if (!url || !head)
+      throw new TypeError("image() takes a PNG, JPEG, GIF or WebP as a data URL or an image block, and no remote URL.");
     output("image", url.slice(head.length));
   }
 
@@ -76,7 +84,9 @@ export function guest(send: (type: string, line: string) => void, limits: typeof
     // Any name can be called, since its server may still be connecting.
     return new Proxy(Object.fromEntries(names.map((name) => [name, caller(name)])), {
       get: (known, name) =>
-        typeof name === "symbol" || name in known || name === "then" || name === "toJSON" ? Reflect.get(known, name) : caller(name),
+        typeof name === "symbol" || name in known || name === "then" || name === "toJSON"
+          ? Reflect.get(known, name)
+          : caller(name),
     });
   }
 

@@ -9,7 +9,13 @@ import type { End, Idle, LIMITS, Start } from "./protocol.ts";
  * Runs one script at a time, each in a new isolate. The isolate has a thread of its own, so this one stays free to
  * watch it. `prelude` is code that gets `send` as `$0`, and returns a `Receive`.
  */
-export function workerMain(ivm: typeof Ivm, readline: typeof Readline, asLine: (json: string) => string, limits: typeof LIMITS, prelude: string): void {
+export function workerMain(
+  ivm: typeof Ivm,
+  readline: typeof Readline,
+  asLine: (json: string) => string,
+  limits: typeof LIMITS,
+  prelude: string,
+): void {
   const WATCH_EVERY_MS = 20;
   const STOP_WITHIN_MS = 250;
   const OUT_OF_MEMORY = `It ran out of memory (${limits.memoryMb} MB).`;
@@ -21,7 +27,9 @@ export function workerMain(ivm: typeof Ivm, readline: typeof Readline, asLine: (
   function prepare(): (line: string) => void {
     const isolate = new ivm.Isolate({ memoryLimit: limits.memoryMb });
     const context = isolate.createContextSync();
-    const receive: Ivm.Reference<Receive> = context.evalClosureSync(prelude, [new ivm.Callback(send)], { result: { reference: true } });
+    const receive: Ivm.Reference<Receive> = context.evalClosureSync(prelude, [new ivm.Callback(send)], {
+      result: { reference: true },
+    });
     // The calls that have no reply yet, and the entries into the isolate that have not returned.
     let [unanswered, inside] = [0, 0];
     let sent = 0;
@@ -31,7 +39,8 @@ export function workerMain(ivm: typeof Ivm, readline: typeof Readline, asLine: (
     function send(type: string, line: string): void {
       if (state !== "running") return;
       sent += line.length;
-      if (sent > limits.sentCharacters) return fail(`The arguments of its calls passed ${limits.sentCharacters} characters.`);
+      if (sent > limits.sentCharacters)
+        return fail(`The arguments of its calls passed ${limits.sentCharacters} characters.`);
       if (!line.startsWith(`{"type":"${type}"`)) return fail("It changed how objects become JSON.");
       if (type === "end") return end(line);
       if (type === "call") unanswered++;

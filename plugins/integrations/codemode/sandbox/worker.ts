@@ -7,7 +7,16 @@ import { oneLine } from "tenon/plugin-api/kit/text";
 import { Processes, type Piped } from "tenon/plugin-api/processes";
 import { guestAgents } from "./guest-agents.ts";
 import { guest } from "./guest.ts";
-import { asLine, LIMITS, type Call, type End, type FromWorker, type Output, type Reply, type Start } from "./protocol.ts";
+import {
+  asLine,
+  LIMITS,
+  type Call,
+  type End,
+  type FromWorker,
+  type Output,
+  type Reply,
+  type Start,
+} from "./protocol.ts";
 import { workerMain } from "./worker-main.ts";
 
 /** The worker gets no other variable, so it holds no key. */
@@ -21,7 +30,11 @@ function addonPath(): string {
   try {
     return createRequire(import.meta.filename).resolve(name);
   } catch (cause) {
-    throw new TenonError(`Scripts need isolated-vm, which is not installed for Node ${process.versions.node}.`, { code: "no_isolated_vm", remedy: REINSTALL, cause });
+    throw new TenonError(`Scripts need isolated-vm, which is not installed for Node ${process.versions.node}.`, {
+      code: "no_isolated_vm",
+      remedy: REINSTALL,
+      cause,
+    });
   }
 }
 
@@ -54,7 +67,9 @@ export class Worker {
 
   private constructor(piped: Piped, onIdle: (worker: Worker) => void) {
     this.#process = piped;
-    piped.stderr.setEncoding("utf8").on("data", (text: string) => (this.#stderr = (this.#stderr + text).slice(0, 8000)));
+    piped.stderr
+      .setEncoding("utf8")
+      .on("data", (text: string) => (this.#stderr = (this.#stderr + text).slice(0, 8000)));
     const lines = createInterface({ input: piped.stdout }).on("line", (line) => {
       const parsed = tryParseJson(line);
       if (!isRecord(parsed)) return;
@@ -108,7 +123,8 @@ export class Worker {
   }
 
   #causeOfDeath(): string {
-    if (/out of memory|is_heap_oom|invalid (size|array length|table size)/i.test(this.#stderr)) return `It ran out of memory (${LIMITS.memoryMb} MB).`;
+    if (/out of memory|is_heap_oom|invalid (size|array length|table size)/i.test(this.#stderr))
+      return `It ran out of memory (${LIMITS.memoryMb} MB).`;
     if (/ERR_DLOPEN_FAILED|MODULE_NOT_FOUND|No native build/.test(this.#stderr))
       return `isolated-vm is not built for Node ${process.versions.node}. ${REINSTALL}`;
     return `Its process died. ${oneLine(this.#stderr, 300)}`.trim();
