@@ -18,6 +18,7 @@ export interface Invocation {
   readonly cwd: string;
   readonly env: Environment;
   readonly terminal: Terminal;
+  readonly isEmbedded?: boolean;
   readonly report: (text: string, cause?: unknown) => void;
 }
 
@@ -51,13 +52,14 @@ function startingDirectory(cwd: string, typed: string): string {
   }
 }
 
-function bootOptions({ early: args, installation, cwd, env, report }: Invocation): BootOptions {
+function bootOptions({ early: args, installation, cwd, env, isEmbedded, report }: Invocation): BootOptions {
   // `tenon trust` has no use for the project's plugins, nor for advice to run `tenon trust`.
   const distrust = args.has("no-approve") || (args.positionals.join() === "trust" && !args.has("print"));
   return {
     installation,
     cwd: startingDirectory(cwd, ownCwd(args, installation) ?? "."),
     env,
+    isEmbedded,
     args,
     defaults: args.has("bare") ? "none" : args.has("no-extensions") ? "base" : "all",
     plugins: [...args.strings("extension"), ...args.strings("disable").map((name) => `-${name}`)],

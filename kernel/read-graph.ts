@@ -18,6 +18,7 @@ export interface BootOptions {
   readonly cwd: string;
   readonly env: Environment;
   readonly warn: Host["warn"];
+  readonly isEmbedded?: Host["isEmbedded"];
   readonly debug?: Host["debug"];
   /** Anything but `all` also ignores the plugins that settings add and that are discovered. */
   readonly defaults?: Defaults;
@@ -45,7 +46,7 @@ export interface Graph {
 
 /** Reads settings and manifests. No listed plugin has run until `start`. */
 export async function readGraph(options: BootOptions, reload: Plugins["reload"], again: boolean): Promise<Graph> {
-  const { installation, env } = options;
+  const { installation, env, isEmbedded } = options;
   const cwd = workingDirectory(options.cwd);
   const home = homeOf(env);
   const schemas = createSchemas(installation.validators);
@@ -57,7 +58,7 @@ export async function readGraph(options: BootOptions, reload: Plugins["reload"],
   const projectDir = (await isTrusted(trust, options.trustProject, policy, warn)) ? trust.directory : undefined;
   const fileLayers = [...userLayers, ...(projectDir ? await readProjectSettings(projectDir) : [])];
   const debug = options.debug ?? ((): void => {});
-  const host: Host = { version: installation.version, env, home, cwd, projectDir, warn, debug };
+  const host: Host = { version: installation.version, env, home, cwd, projectDir, isEmbedded, warn, debug };
 
   const hostSettings = options.settings ?? {};
   const foundation: Foundation = {

@@ -62,6 +62,8 @@ export interface Session {
   exclusive<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T>;
   /** Continues from another entry of the tree, or from nothing. Throws during a run. */
   moveTo(entryId: string | null): void;
+  /** Overrides settings from now on, for those who read them as they go. Rejects if the values are invalid. */
+  configure(values: SettingValues): Promise<void>;
   /** Stops the run and empties the queues. Resolves when everything is recorded. */
   abort(): Promise<void>;
 
@@ -107,6 +109,9 @@ export const SessionGuard = defineGuard<Session>("session.guard");
 export const SessionOpened = defineNotice<Session>("session.opened");
 
 export const SessionEvents = defineNotice<SessionEvent>("session.event");
+
+/** Fires when a session is given another model or thinking level. */
+export const ModelChanged = defineNotice<{ readonly model: Model; readonly previous: Model }>("model.changed");
 
 /** Rewrites what the user sent before it is recorded. Empty content drops it. */
 export const UserInput = defineTransform<readonly InputBlock[]>("input");

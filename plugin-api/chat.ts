@@ -1,7 +1,12 @@
 import type { Input, Session, SessionOptions } from "./agent.ts";
+import type { ToolResultMessage } from "./messages.ts";
 import type { Scope, Undo } from "./scope.ts";
-import { defineNotice, defineService } from "./tokens.ts";
+import type { SessionTarget } from "./sessions.ts";
+import { defineGuard, defineNotice, defineService } from "./tokens.ts";
 import type { Ui } from "./ui.ts";
+
+/** `handled` is a command that sent no prompt. */
+export type Disposition = "started" | "queued" | "handled";
 
 /** One person's place at a frontend: the session that they see now, and what their typing means. */
 export interface Chat {
@@ -13,6 +18,13 @@ export interface Chat {
    * command has ended. A `!command` shows as tool events with `byUser`. Failures, those of the run included, are shown through `Ui`.
    */
   submit(input: Input, options?: { readonly followUp?: boolean }): Promise<void>;
+  /** As `submit`, for programs: `!` and `@file` are ordinary text, and it rejects if the input is not accepted. */
+  send(input: Input, options?: { readonly followUp?: boolean }): Promise<Disposition>;
+  /** Runs a `!command` or, if `isPrivate`, a `!!command`. */
+  shell(
+    command: string,
+    options?: { readonly isPrivate?: boolean; readonly signal?: AbortSignal },
+  ): Promise<ToolResultMessage | undefined>;
   /** Stops the run and any command. Resolves to the queued messages that were dropped. */
   interrupt(): Promise<string[]>;
   /** Opens another session and then closes this one, which stays if the opening fails. */
@@ -37,8 +49,13 @@ export const Chat = defineService<Chat>("chat");
 /** Fires in the scope of each session that a chat turns to. Headless runs never fire it, so listening costs them nothing. */
 export const ChatOpened = defineNotice<Session>("chat.opened");
 
+/** Asked in a session's scope before its chat leaves it for another. A refusal fails `open` with the code `switch_refused`. */
+export const ChatLeaving = defineGuard<SessionTarget>("chat.leaving");
+
 export interface ChatOptions {
   readonly ui: Ui;
+  /** With `false`, a missing model is an error, and nobody is asked to set one up. */
+  readonly onboarding?: boolean;
   /** Called with each session's scope before the session opens. */
   readonly setUp?: SessionOptions["setUp"];
 }

@@ -107,6 +107,7 @@ export type SessionEvent =
       readonly reason: string;
       readonly round: number;
     }
+  | { readonly type: "extension_error"; readonly extensionPath: string; readonly event: string; readonly error: string }
   | { readonly type: "session_info_changed"; readonly name: string | undefined }
   /** The conversation is another one now: draw it again from the log. */
   | { readonly type: "head_moved"; readonly headId: string | null }

@@ -12,6 +12,8 @@ export interface Host {
   readonly cwd: string;
   /** The project's `.tenon` directory, only if it is trusted. */
   readonly projectDir: string | undefined;
+  /** The process belongs to another program, so nothing that is process-wide may be changed. */
+  readonly isEmbedded?: boolean | undefined;
   /** Tells the user about a problem that does not stop the run. `cause` is shown under `--debug`. */
   warn(message: string, cause?: unknown): void;
   /** Shown only under `--debug`. */

@@ -72,3 +72,6 @@ export interface KeyAction {
 }
 
 export const Keys = definePoint<KeyAction, KeyAction>("keys");
+
+/** As a question's `options`, these mark a confirmation, which a frontend may show in a form of its own. */
+export const YES_OR_NO = ["Yes", "No"] as const;

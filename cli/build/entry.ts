@@ -57,11 +57,15 @@ export async function generateEntry(): Promise<Entry> {
     Object.assign(__api, { ${apiModules()
       .map(([name, file]) => `${quote(name)}: () => require(${quote(file)})`)
       .join()} });
-    export default (argv) => main(argv, {
+    const installation = {
       version: ${quote(packageJson.version)},
       builtins: [${builtins.map(({ manifest, main }) => `{ manifest: ${quote(manifest)}, ${main ? `load: () => import(${quote(main)})` : ""} }`).join()}],
       validators: new Map([${texts.map((text, index) => `[${quote(text)}, validators.v${index}]`).join()}]),
       loadApi: async () => Object.fromEntries(Object.entries(__api).map(([name, load]) => [name, load()])),
-    });`;
+    };
+    export default {
+      main: (argv) => main(argv, installation),
+      embed: (options) => require(${quote(join(ROOT, "cli/sdk/embed.ts"))}).embed(options, installation),
+    };`;
   return { code, validators: compileValidators(texts) };
 }

@@ -1,5 +1,5 @@
 // `npm run build`: writes dist/main.js (the kernel, the CLI and the built-ins), its side bundles
-// and their launcher, dist/tenon.js.
+// and their two launchers, dist/tenon.js and dist/sdk.js.
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
@@ -85,8 +85,8 @@ const hash = createHash("sha256");
 for (const name of readdirSync(DIST).toSorted()) hash.update(readFileSync(join(DIST, name)));
 await build({
   ...common,
-  entryPoints: [join(ROOT, "cli/launcher.ts")],
-  outfile: join(DIST, "tenon.js"),
+  entryPoints: { tenon: join(ROOT, "cli/launcher.ts"), sdk: join(ROOT, "cli/sdk/index.ts") },
+  outdir: DIST,
   define: { BUILD_ID: JSON.stringify(hash.digest("hex").slice(0, 16)) },
 });
 writeOrigin(join(DIST, "origin.json"));

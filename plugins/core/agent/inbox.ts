@@ -1,4 +1,4 @@
-import { defineSetting, type Settings } from "tenon/plugin-api";
+import { defineSetting, Settings, type Scope } from "tenon/plugin-api";
 import type { Input, Notice } from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
 import { textOf } from "tenon/plugin-api/kit/text";
@@ -15,12 +15,12 @@ const MODES = {
 export class Inbox {
   readonly #queues: Record<Queue, (readonly InputBlock[])[]> = { prompt: [], steering: [], followUp: [] };
   readonly #notices: Notice[] = [];
-  readonly #settings: Settings;
+  readonly #scope: Scope;
   readonly #emit: (event: SessionEvent) => void;
   #wake = false;
 
-  constructor(settings: Settings, emit: (event: SessionEvent) => void) {
-    this.#settings = settings;
+  constructor(scope: Scope, emit: (event: SessionEvent) => void) {
+    this.#scope = scope;
     this.#emit = emit;
   }
 
@@ -50,7 +50,7 @@ export class Inbox {
     if (prompt.length > 0) return prompt.splice(0);
     const name = steering.length === 0 && modelStopped ? "followUp" : "steering";
     const queue = this.#queues[name];
-    const taken = queue.splice(0, this.#settings.get(MODES[name]) === "all" ? queue.length : 1);
+    const taken = queue.splice(0, this.#scope.use(Settings).get(MODES[name]) === "all" ? queue.length : 1);
     if (taken.length > 0) this.#announce();
     return taken;
   }

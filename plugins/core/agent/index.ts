@@ -47,7 +47,7 @@ const addedDirectories = (scope: Scope): string[] =>
 async function openSession(outer: ChildScope, options: SessionOptions): Promise<Session> {
   const scope = outer.child();
   const cwd = workingDirectory(resolve(scope.use(Host).cwd, options.cwd ?? "."));
-  if (options.settings) scope.provide(Settings, await scope.use(Settings).with(options.settings, "session options"));
+  if (options.settings) outer.provide(Settings, await scope.use(Settings).with(options.settings, "session options"));
   const [root, ...added] = options.roots ?? [projectRoot(cwd), ...addedDirectories(scope)];
   const workspace = { cwd, root, roots: [...new Set([root, ...added])] };
   scope.provide(Workspace, workspace);

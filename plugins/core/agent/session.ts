@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
-import { explain, Host, messageOf, Settings, TenonError, type Scope, type Undo } from "tenon/plugin-api";
-import { SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
+import { explain, Host, messageOf, Settings, TenonError, type Scope, type SettingValues, type Undo } from "tenon/plugin-api";
+import { ModelChanged, SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
 import { messageIn } from "tenon/plugin-api/kit/live-entries";
 import { redacted } from "tenon/plugin-api/kit/redacted";
@@ -18,7 +18,8 @@ const busy = (remedy = "Wait for it, or interrupt it."): TenonError =>
 export class AgentSession implements Session {
   readonly scope: Scope;
   readonly log: SessionLog;
-  model: Model;
+  #model: Model;
+  #unconfigure: Undo | undefined;
   readonly #transcript = new Transcript();
   readonly #inbox: Inbox;
   readonly #dispose: () => Promise<void>;
@@ -34,10 +35,20 @@ export class AgentSession implements Session {
     this.#dispose = dispose;
     this.scope = scope;
     this.log = log;
-    this.model = model;
-    this.#inbox = new Inbox(scope.use(Settings), (event) => this.emit(redacted(scope, event)));
+    this.#model = model;
+    this.#inbox = new Inbox(scope, (event) => this.emit(redacted(scope, event)));
     loadContext(this.#transcript, log.entries);
     for (const notice of lostJobs(log.entries)) this.tell(notice);
+  }
+
+  get model(): Model {
+    return this.#model;
+  }
+
+  set model(model: Model) {
+    const previous = this.#model;
+    this.#model = model;
+    void this.scope.notify(ModelChanged, { model, previous });
   }
 
   get jobs(): readonly string[] {
@@ -117,6 +128,12 @@ export class AgentSession implements Session {
     this.log.moveTo(entryId);
     loadContext(this.#transcript, this.log.entries);
     this.emit({ type: "head_moved", headId: entryId });
+  }
+
+  async configure(values: SettingValues): Promise<void> {
+    const settings = await this.scope.use(Settings).with(values, "session options");
+    this.#unconfigure?.();
+    this.#unconfigure = this.scope.provide(Settings, settings);
   }
 
   async abort(): Promise<void> {

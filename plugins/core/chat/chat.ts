@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { explain, TenonError, type Scope, type SettingValues, type Undo } from "tenon/plugin-api";
 import { Agent, type Input, type Session } from "tenon/plugin-api/agent";
-import { Chat, ChatOpened, type ChatOptions } from "tenon/plugin-api/chat";
+import { Chat, ChatLeaving, ChatOpened, type ChatOptions, type Disposition } from "tenon/plugin-api/chat";
 import { attachFile, textBlocks, withoutAttachments } from "tenon/plugin-api/kit/attachments";
 import { promptWords } from "tenon/plugin-api/kit/prompt-words";
 import { textOf } from "tenon/plugin-api/kit/text";
@@ -9,7 +9,7 @@ import type { InputBlock } from "tenon/plugin-api/messages";
 import { Slash } from "tenon/plugin-api/slash";
 import { Ui } from "tenon/plugin-api/ui";
 import { attachMentions } from "./mentions.ts";
-import { runShellLine } from "./shell.ts";
+import { runShell } from "./shell.ts";
 
 export class SessionChat implements Chat {
   readonly closed: Promise<void>;
@@ -41,14 +41,26 @@ export class SessionChat implements Chat {
     const blocks = typeof input === "string" ? textBlocks(input) : input;
     try {
       const line = textOf(blocks);
-      if (/^!!?\s*[^\s!]/.test(line)) return await runShellLine(line, this.session, signal);
-      if (line.startsWith("/") && (await this.#runCommand(blocks, followUp))) return;
+      if (/^!!?\s*[^\s!]/.test(line))
+        return void (await this.shell(line.replace(/^!!?/, "").trim(), { isPrivate: line.startsWith("!!") }));
+      if (line.startsWith("/") && (await this.#runCommand(blocks, followUp, true))) return;
       const sent = this.#sending.then(() => this.#sendWithMentions(blocks, followUp, signal));
       this.#sending = sent.catch(() => this.#options.ui.setDraft(line));
       await sent;
     } catch (error) {
       if (!signal.aborted) this.#report(explain(error));
     }
+  }
+
+  async send(input: Input, { followUp = false } = {}): Promise<Disposition> {
+    const blocks = typeof input === "string" ? textBlocks(input) : input;
+    const outcome = textOf(blocks).startsWith("/") ? await this.#runCommand(blocks, followUp, false) : undefined;
+    return outcome ?? this.#send(blocks, followUp);
+  }
+
+  shell(command: string, { isPrivate = false, signal }: Parameters<Chat["shell"]>[1] = {}): ReturnType<Chat["shell"]> {
+    const stop = signal ? AbortSignal.any([signal, this.#commands.signal]) : this.#commands.signal;
+    return runShell(command, isPrivate, this.session, stop);
   }
 
   /** Sends the command line's prompts, each when the one before has been answered. */
@@ -80,6 +92,9 @@ export class SessionChat implements Chat {
 
   async open(options: Parameters<Chat["open"]>[0]): Promise<void> {
     const previous = this.#session;
+    const isLeaving = previous?.closing.aborted === false;
+    const refusal = isLeaving && (await previous.scope.guard(ChatLeaving, options.target ?? { kind: "new" }));
+    if (refusal) throw new TenonError(refusal.reason, { code: "switch_refused", remedy: refusal.remedy });
     const session = await this.#scope.use(Agent).open({
       ...options,
       settings: (this.settings ?? options.settings) && { ...this.settings, ...options.settings },
@@ -113,8 +128,8 @@ export class SessionChat implements Chat {
     await this.#session?.close().finally(this.#finish);
   }
 
-  /** Resolves to whether the input was a command. */
-  async #runCommand(blocks: readonly InputBlock[], followUp: boolean): Promise<boolean> {
+  /** Resolves to nothing if the input is no command. */
+  async #runCommand(blocks: readonly InputBlock[], followUp: boolean, mentions: boolean): Promise<Disposition | undefined> {
     const { scope } = this.session;
     const { signal } = this.#commands;
     const result = await scope.use(Slash).run(textOf(blocks), { scope, signal });
@@ -122,10 +137,10 @@ export class SessionChat implements Chat {
     if (result?.prompt !== undefined) {
       const prompt = typeof result.prompt === "string" ? textBlocks(result.prompt) : result.prompt;
       // Only what the user typed can mention files. A command's own text may come from anywhere.
-      const attached = await attachMentions(textOf(blocks), this.session.scope, signal);
-      this.#send([...attached, ...prompt, ...blocks.filter(({ type }) => type === "image")], followUp);
+      const attached = mentions ? await attachMentions(textOf(blocks), this.session.scope, signal) : [];
+      return this.#send([...attached, ...prompt, ...blocks.filter(({ type }) => type === "image")], followUp);
     }
-    return result !== undefined;
+    return result && "handled";
   }
 
   async #sendWithMentions(blocks: readonly InputBlock[], followUp: boolean, signal: AbortSignal): Promise<void> {
@@ -134,10 +149,14 @@ export class SessionChat implements Chat {
     if (blocks.length > 0) this.#send([...attached, ...blocks], followUp);
   }
 
-  #send(prompt: Input, followUp: boolean): void {
+  #send(prompt: Input, followUp: boolean): Disposition {
     const { session } = this;
-    if (session.busy) return followUp ? session.followUp(prompt) : session.steer(prompt);
+    if (session.busy) {
+      session[followUp ? "followUp" : "steer"](prompt);
+      return "queued";
+    }
     session.prompt(prompt).catch((error: unknown) => this.#report(explain(error)));
+    return "started";
   }
 
   #report(text: string): void {

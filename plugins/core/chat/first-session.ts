@@ -1,19 +1,20 @@
 import { codeOf, type Scope } from "tenon/plugin-api";
+import type { ChatOptions } from "tenon/plugin-api/chat";
 import { Args } from "tenon/plugin-api/cli";
 import { Onboarding } from "tenon/plugin-api/onboarding";
 import { Ui } from "tenon/plugin-api/ui";
 import type { SessionChat } from "./chat.ts";
 
 /** Opens what the command line asks for, and sets up a model first if there is none. */
-export async function openFirstSession(chat: SessionChat, root: Scope, ui: Ui): Promise<void> {
+export async function openFirstSession(chat: SessionChat, root: Scope, options: ChatOptions): Promise<void> {
   const open = (): Promise<void> => chat.open({ target: { kind: "requested" } });
   const namesModel = ["model", "models", "base-url"].some((flag) => root.use(Args).has(flag));
-  if (namesModel || !root.has(Onboarding)) return open();
+  if (namesModel || options.onboarding === false || !root.has(Onboarding)) return open();
 
   const onboarding = await root.load(Onboarding);
   async function setUp(): Promise<boolean> {
     const scope = root.child();
-    scope.provide(Ui, ui);
+    scope.provide(Ui, options.ui);
     chat.settings = await onboarding.run(scope).finally(() => scope.dispose());
     return chat.settings !== undefined;
   }

@@ -13,7 +13,7 @@ export default definePlugin((ctx) => {
   ctx.provide(Chats, {
     async start(scope, options) {
       const chat = new SessionChat(scope, options);
-      await openFirstSession(chat, scope, options.ui);
+      await openFirstSession(chat, scope, options);
       chat.started = chat.submitArguments();
       return chat;
     },

@@ -2,15 +2,14 @@ import type { Session } from "tenon/plugin-api/agent";
 import { Args } from "tenon/plugin-api/cli";
 import { randomHex } from "tenon/plugin-api/kit/ids";
 import { textOf } from "tenon/plugin-api/kit/text";
-import type { ToolCall } from "tenon/plugin-api/messages";
+import type { ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
 import { Executor } from "tenon/plugin-api/tools";
 
 export const SHELL_NOTICE = "user_shell";
 
 /** Runs `!command`, whose output the model gets with its next request, or `!!command`, which it never sees. */
-export async function runShellLine(line: string, session: Session, interrupt: AbortSignal): Promise<void> {
+export async function runShell(command: string, isPrivate: boolean, session: Session, interrupt: AbortSignal): Promise<ToolResultMessage | undefined> {
   const { scope } = session;
-  const command = line.replace(/^!!?/, "").trim();
   // It is the user's own command, as in any other terminal, unless they asked for the sandbox by name.
   const access = scope.use(Args).has("sandbox") ? {} : { access: { unsandboxed: true } };
   const call: ToolCall = {
@@ -19,11 +18,12 @@ export async function runShellLine(line: string, session: Session, interrupt: Ab
     name: "bash",
     arguments: { command, ...access },
   };
-  const run = async (signal: AbortSignal): Promise<void> => {
+  const run = async (signal: AbortSignal): Promise<ToolResultMessage | undefined> => {
     const [result] = await scope.use(Executor).execute([call], { scope, signal, byUser: true });
-    if (!result || result.details?.refused || line.startsWith("!!")) return;
+    if (!result || result.details?.refused || isPrivate) return result;
     const content = `The user ran this command themselves:\n$ ${command}\n${textOf(result.content)}`;
     session.tell({ customType: SHELL_NOTICE, content, details: { command } });
+    return result;
   };
-  return session.busy ? run(interrupt) : session.exclusive(run);
+  return session.busy ? run(interrupt) : session.exclusive((signal) => run(AbortSignal.any([signal, interrupt])));
 }

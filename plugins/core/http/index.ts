@@ -35,7 +35,7 @@ export default definePlugin((ctx) => {
       );
       const target = { origin: url.origin, path: url.pathname + url.search, ...NO_TIMEOUTS };
       dispatcher.dispatch({ ...target, method, headers: { "user-agent": userAgent, ...headers }, body }, exchange);
-      if (!hasConnected) {
+      if (!hasConnected && !ctx.use(Host).isEmbedded) {
         hasConnected = true;
         const resume = suspendWasmOptimisation();
         dispatcher.once("connect", resume);

@@ -2,6 +2,7 @@ import { definePlugin, defineSetting, Host, Settings, type Scope } from "tenon/p
 import { Agent, SessionOpened } from "tenon/plugin-api/agent";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { Headless, type HeadlessOutput } from "tenon/plugin-api/headless";
+import { requireProtocol } from "tenon/plugin-api/kit/json-lines";
 import { Permissions, RequestRefused } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
 import { Thread } from "tenon/plugin-api/threads";
@@ -36,6 +37,7 @@ async function run(scope: Scope, output: HeadlessOutput): Promise<void> {
   let deadline: NodeJS.Timeout | undefined;
   let failure: { error: unknown } | undefined;
   try {
+    requireProtocol(args);
     deadline = startDeadline(args.string("timeout"), controller);
     await runPrompts(scope, controller.signal, { output, display, tally });
     const refusal = tally.refusalError();

@@ -18,7 +18,11 @@ export async function readPrompts(scope: Scope, stdinWaitMs: number, signal: Abo
   const attachments: InputBlock[] = [];
   for (const path of files) attachments.push(...(await attachFile(path, scope, signal)));
   const mustWait = files.length + texts.length === 0 || scope.use(Args).positionals.includes("-");
-  const attached = [...(await readStdin(scope, mustWait ? undefined : stdinWaitMs, signal)), ...attachments];
+  const piped =
+    scope.use(Args).string("input-format") === "stream-json"
+      ? await (await import("./stream-json.ts")).readStreamJson(scope.use(Terminal).stdin, signal)
+      : await readStdin(scope, mustWait ? undefined : stdinWaitMs, signal);
+  const attached = [...piped, ...attachments];
 
   if (first || attached.length > 0)
     return [{ attached, text: first }, ...later.map((text) => ({ attached: [], text }))];

@@ -1,0 +1,36 @@
+import { addAbortSignal, type Readable } from "node:stream";
+import { UsageError } from "tenon/plugin-api";
+import { textBlocks } from "tenon/plugin-api/kit/attachments";
+import { linesOf } from "tenon/plugin-api/kit/json-lines";
+import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
+import type { InputBlock } from "tenon/plugin-api/messages";
+
+/** The user's words in a record, a message or a block. Records of other kinds have none. */
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  if (Array.isArray(value)) return value.flatMap(textsIn);
+  if (!isRecord(value) || (value["role"] ?? "user") !== "user") return [];
+  const type = value["type"] ?? value["role"];
+  if (type === "prompt") return textsIn(value["prompt"]);
+  if (type === "input_text" || type === "text") return textsIn(value["text"]);
+  return type === "message" || type === "user" ? textsIn(value["content"] ?? value["message"]) : [];
+}
+
+/** All the lines make one prompt. */
+export async function readStreamJson(stdin: Readable, signal: AbortSignal): Promise<InputBlock[]> {
+  const texts: string[] = [];
+  let number = 0;
+  for await (const line of linesOf(addAbortSignal(signal, stdin))) {
+    number++;
+    const record = line.trim() === "" ? null : tryParseJson(line);
+    if (record === undefined) {
+      const remedy = "With --input-format stream-json, each line is one JSON value.";
+      throw new UsageError(`Line ${number} of stdin is not JSON.`, { code: "bad_input", remedy });
+    }
+    texts.push(...textsIn(record));
+  }
+  const blocks = textBlocks(texts.join("\n\n"));
+  if (blocks.length > 0) return blocks;
+  const remedy = 'Send a line such as {"type":"prompt","prompt":"explain this project"}.';
+  throw new UsageError("No line of stdin holds a prompt.", { code: "prompt_required", remedy });
+}
