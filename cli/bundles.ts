@@ -14,8 +14,7 @@ type Bundle<T> = (load: NodeJS.Require, filename: string, loadSide: typeof loadS
 
 let home = "";
 
-const cacheFileOf = (name: string): string =>
-  join(home, "cache", `code-${process.version}-${process.arch}-${name}`);
+const cacheFileOf = (name: string): string => join(home, "cache", `code-${process.version}-${process.arch}-${name}`);
 
 /** V8 does not check the cached code, and crashes on some damage to it. */
 const headerFor = (code: Buffer): string => BUILD_ID + crc32(code).toString(16).padStart(8, "0");

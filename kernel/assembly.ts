@@ -6,7 +6,7 @@ import { Registry } from "./registry.ts";
 import { assignmentLayer, environmentLayers, type SettingSchemas, type SettingsLayer } from "./settings/layers.ts";
 import { KERNEL_SETTINGS, PluginTimeout, refuseFileOnlySettings } from "./settings/own.ts";
 import { LayeredSettings } from "./settings/store.ts";
-import { readPlugin } from "./sources.ts";
+import { readAnyPlugin } from "./sources.ts";
 import type { ProjectTrust } from "./trust.ts";
 
 /** What is known before the plugin list is. */
@@ -29,13 +29,14 @@ export interface Overrides {
 }
 
 /** A registry of these plugins, with the kernel's own services but for the settings. */
-export function assemble(plugins: readonly ListedPlugin[], { host, schemas, reload }: Foundation): Registry {
+export function assemble(plugins: readonly ListedPlugin[], foundation: Foundation): Registry {
+  const { host, schemas, reload } = foundation;
   const registry = new Registry(plugins, host);
   registry.scope.provide(Host, host);
   registry.scope.provide(Schemas, schemas);
   registry.scope.provide(Plugins, {
     all: () => registry.plugins,
-    read: (path, loader) => readPlugin(path, schemas, loader),
+    read: (path, loader) => readAnyPlugin(path, foundation, loader),
     hold: () => registry.hold(),
     reload,
   });

@@ -22,7 +22,7 @@ import { listBuiltins, PluginList, type Defaults } from "./plugin-list.ts";
 import type { Registry } from "./registry.ts";
 import { pluginEntries } from "./settings/files.ts";
 import type { SettingsLayer } from "./settings/layers.ts";
-import { readPlugin } from "./sources.ts";
+import { readAnyPlugin } from "./sources.ts";
 
 const declared = <Data>({ builtins }: Installation, point: string): [string, Data][] =>
   builtins.flatMap(({ manifest }) => declaredEntries(manifest, point) as [string, Data][]);
@@ -71,23 +71,24 @@ export async function resolveList(
 }
 
 /** What is in the `plugins` folders, and in those that module loaders claim. */
-function discover({ installation, host, schemas }: Foundation): ListEntry[] {
+function discover(foundation: Foundation): ListEntry[] {
+  const { installation, host } = foundation;
   const loaders = declared<LoaderClaims>(installation, ModuleLoaders.name);
   const folders = [[undefined, { folder: "plugins" }] as const, ...loaders];
   const inLayer = (origin: Origin, directory: string | undefined): ListEntry[] =>
     folders.flatMap(([loader, { folder }]) => {
       if (directory === undefined || folder === undefined) return [];
       const from = join(directory, folder);
-      const read = (spec: string) => async () => [await readPlugin(spec, schemas, loader)];
+      const read = (spec: string) => async () => [await readAnyPlugin(spec, foundation, loader)];
       return pluginsIn(from).map((spec) => ({ spec, base: from, origin, from, expand: read(spec) }));
     });
   return [...inLayer("user", host.home), ...inLayer("project", host.projectDir)];
 }
 
-async function expand(entry: ListEntry, { schemas }: Foundation): Promise<readonly FoundPlugin[]> {
+async function expand(entry: ListEntry, foundation: Foundation): Promise<readonly FoundPlugin[]> {
   if (entry.expand) return entry.expand();
   const scheme = /^[a-z][a-z+]+:/.exec(entry.spec)?.[0];
-  if (scheme === undefined) return [await readPlugin(resolveTyped(entry.spec, entry.base), schemas)];
+  if (scheme === undefined) return [await readAnyPlugin(resolveTyped(entry.spec, entry.base), foundation)];
   throw new UsageError(`Cannot load the plugin ${entry.spec}: tenon has no resolver for "${scheme}" sources.`, {
     code: "plugin_not_found",
     remedy: "Give the path of a local copy.",

@@ -1,10 +1,20 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve, sep } from "node:path";
-import { API_VERSION, UsageError, type LocalPlugin, type Manifest, type Schemas } from "tenon/plugin-api";
+import {
+  API_VERSION,
+  ModuleLoaders,
+  UsageError,
+  type LoaderClaims,
+  type LocalPlugin,
+  type Manifest,
+  type Schemas,
+} from "tenon/plugin-api";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { CODE_FILE } from "tenon/plugin-api/kit/plugin-paths";
 import { valueAt } from "tenon/plugin-api/kit/records";
 import manifestSchema from "../plugin-api/manifest.schema.json" with { type: "json" };
+import type { Foundation } from "./assembly.ts";
+import { declaredEntries } from "./declarations.ts";
 
 /** Reads a module, a manifest, or a directory with a manifest or an index module. */
 export async function readPlugin(path: string, schemas: Schemas, loader?: string): Promise<LocalPlugin> {
@@ -32,6 +42,24 @@ export async function readPlugin(path: string, schemas: Schemas, loader?: string
   const index = ["index.ts", "index.js"].map((name) => join(source, name)).find((file) => existsSync(file));
   if (index) return bareFile(source, index, basename(source));
   throw notAPlugin(path, 'it has no plugin.json, no "tenon" key in a package.json, and no index.ts');
+}
+
+/** As `readPlugin`, but a module that a built-in's loader recognises by its text goes to that loader. */
+export async function readAnyPlugin(
+  path: string,
+  { installation, schemas }: Pick<Foundation, "installation" | "schemas">,
+  loader?: string,
+): Promise<LocalPlugin> {
+  const plugin = await readPlugin(path, schemas, loader);
+  if (!plugin.bare || loader !== undefined || plugin.main === undefined) return plugin;
+  const text = readFileSync(plugin.main, "utf8");
+  const [claimant] =
+    installation.builtins
+      .flatMap(({ manifest }) => declaredEntries(manifest, ModuleLoaders.name) as [string, LoaderClaims][])
+      .find(([, { pattern }]) => pattern !== undefined && new RegExp(pattern).test(text)) ?? [];
+  return claimant === undefined || text.includes("tenon/plugin-api")
+    ? plugin
+    : readPlugin(plugin.source, schemas, claimant);
 }
 
 async function checkManifest(data: unknown, file: string, schemas: Schemas): Promise<Manifest> {

@@ -103,7 +103,9 @@ export interface LoaderClaims {
   /** The modules in a folder of this name: in tenon's home, a trusted project's `.tenon`, or a package. */
   readonly folder?: string;
   /** A key of package.json that lists a package's modules, under the folder's name, and its resources. */
-  readonly packageKey?: string;
+  readonly packageKey?: string | readonly string[];
+  /** The modules without a manifest, wherever they are, whose text matches this regular expression and names no tenon API. */
+  readonly pattern?: string;
 }
 
 /** Adapts the file or directory at a path into a plugin, for manifests that name it as their `loader`. */

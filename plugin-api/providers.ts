@@ -1,9 +1,10 @@
 import type { Authorisation, OAuth } from "./credentials.ts";
 import { TenonError } from "./errors.ts";
+import type { HttpResponse } from "./http.ts";
 import type { TokenCounts } from "./messages.ts";
 import type { Conversation, Model, ModelInfo, ModelTraits } from "./models.ts";
 import type { Scope } from "./scope.ts";
-import { definePoint } from "./tokens.ts";
+import { defineNotice, definePoint, defineTransform } from "./tokens.ts";
 
 /** A vendor or a kind of server, as a manifest or `models.json` describes it. */
 export interface ProviderData {
@@ -101,6 +102,12 @@ export interface Api {
 }
 
 export const Apis = definePoint<Api>("apis");
+
+/** May rewrite the JSON that is about to be posted to a provider. It holds no credentials. */
+export const ProviderRequest = defineTransform<{ readonly body: string | Uint8Array }>("provider.request");
+
+/** Fires when the answer to such a request starts. */
+export const ProviderResponse = defineNotice<Pick<HttpResponse, "status" | "headers">>("provider.response");
 
 /** Wraps a wire format so that a model without native tool calls can make them. */
 export const ToolProtocols = definePoint<(api: Api) => Api>("toolProtocols");

@@ -70,7 +70,10 @@ export interface RpcCommands {
   abort_retry: [None, void];
   abort_bash: [None, void];
   clear_queue: [None, { steering: string[]; followUp: string[] }];
-  bash: [{ command: string; excludeFromContext?: boolean }, { output: string; exitCode?: number | undefined; cancelled: boolean; truncated: boolean }];
+  bash: [
+    { command: string; excludeFromContext?: boolean },
+    { output: string; exitCode?: number | undefined; cancelled: boolean; truncated: boolean },
+  ];
   compact: [{ customInstructions?: string }, CompactionResult];
   get_state: [None, RpcState];
   get_messages: [None, { messages: Message[] }];
@@ -114,7 +117,12 @@ export type RpcDialog = { title: string } & (
 export type RpcUiNotice =
   | { method: "notify"; message: string; notifyType: "info" | "warning" | "error" }
   | { method: "setStatus"; statusKey: string; statusText?: string | undefined }
-  | { method: "setWidget"; widgetKey: string; widgetLines?: string[] | undefined; widgetPlacement: "aboveEditor" | "belowEditor" }
+  | {
+      method: "setWidget";
+      widgetKey: string;
+      widgetLines?: string[] | undefined;
+      widgetPlacement: "aboveEditor" | "belowEditor";
+    }
   | { method: "setTitle"; title: string }
   | { method: "set_editor_text"; text: string }
   /** The dialog no longer waits for its answer. */

@@ -17,6 +17,8 @@ export type Rgb = readonly [red: number, green: number, blue: number];
 export interface Themes {
   /** The colours to draw with now. `background` is the terminal's own, if it has told. */
   current(background?: Rgb): Theme;
+  /** Changes the theme for this run. Rejects if there is none of that name. */
+  use(name: string): Promise<void>;
   /** Reads the theme files that the choice needs, and follows them until `scope` ends. */
   follow(scope: Scope, onChange: () => void): Promise<void>;
 }

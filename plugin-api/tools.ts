@@ -169,14 +169,14 @@ export interface PendingCall {
   readonly id: string;
   readonly name: string;
   readonly input: ToolCall["arguments"];
+  /** The user typed it, so it needs no approval. */
+  readonly byUser?: boolean | undefined;
 }
 
 export interface VettedCall extends PendingCall {
   /** Paths are real paths here: absolute, with links resolved. */
   readonly effects: readonly Effect[];
   readonly signal: AbortSignal;
-  /** The user typed it, so it needs no approval. */
-  readonly byUser?: boolean | undefined;
 }
 
 /** May change a call's input, which is then validated again. */

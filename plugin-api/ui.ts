@@ -75,3 +75,25 @@ export const Keys = definePoint<KeyAction, KeyAction>("keys");
 
 /** As a question's `options`, these mark a confirmation, which a frontend may show in a form of its own. */
 export const YES_OR_NO = ["Yes", "No"] as const;
+
+/** Other words for what a frontend says by itself. */
+export interface Labels {
+  /** While the model works. */
+  readonly working?: string;
+  /** In place of thinking that is not shown. */
+  readonly thinking?: string;
+  /** The frames of the animation beside `working`. */
+  readonly spinner?: readonly string[];
+}
+
+/** Contribute to a session's scope. Of each field, the latest wins. */
+export const Labels = definePoint<Labels, Labels>("labels");
+
+export interface Completion {
+  /** Where the text starts that an item replaces. */
+  readonly from: number;
+  readonly items: readonly { readonly label: string; readonly detail?: string | undefined; readonly insert: string }[];
+}
+
+/** Asked, as the user types, with the text before the cursor. The first to answer wins, ahead of commands and files. */
+export const Completions = definePoint<(typed: string) => Promise<Completion | undefined>>("completions");

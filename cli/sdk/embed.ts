@@ -67,7 +67,10 @@ export async function embed(options: AgentOptions, installation: Installation): 
   }
 }
 
-async function open(parent: Scope, { model, session, settings, tools = {}, plugins = [], ui }: AgentOptions): Promise<Session> {
+async function open(
+  parent: Scope,
+  { model, session, settings, tools = {}, plugins = [], ui }: AgentOptions,
+): Promise<Session> {
   if (ui) parent.provide(Ui, wholeUi(ui));
   for (const [name, tool] of Object.entries(tools)) parent.contribute(Tools, name, tool);
   for (const plugin of plugins) if (typeof plugin !== "string") await plugin(parent);

@@ -6,7 +6,13 @@ import type { AgentOptions, EmbeddedAgent } from "./types.ts";
 export { RequestGuard, RequestTransform, SessionEvents, UserInput } from "tenon/plugin-api/agent";
 export type { SessionEvent } from "tenon/plugin-api/events";
 export { PromptSections } from "tenon/plugin-api/prompt";
-export { PROTOCOL_VERSION, type RpcCommands, type RpcDialog, type RpcEvent, type RpcUiAnswer } from "tenon/plugin-api/rpc";
+export {
+  PROTOCOL_VERSION,
+  type RpcCommands,
+  type RpcDialog,
+  type RpcEvent,
+  type RpcUiAnswer,
+} from "tenon/plugin-api/rpc";
 export { defineTool, ToolGuard, ToolInput, ToolResult } from "tenon/plugin-api/tools";
 export { RpcClient, type RpcClientOptions } from "./rpc-client.ts";
 export type { AgentOptions, Answer, EmbeddedAgent } from "./types.ts";

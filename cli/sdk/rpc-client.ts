@@ -3,7 +3,14 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { TenonError, type Awaitable, type Environment, type Undo } from "tenon/plugin-api";
 import { linesOf } from "tenon/plugin-api/kit/json-lines";
-import { PROTOCOL_VERSION, type RpcCommands, type RpcDialog, type RpcEvent, type RpcResponse, type RpcUiAnswer } from "tenon/plugin-api/rpc";
+import {
+  PROTOCOL_VERSION,
+  type RpcCommands,
+  type RpcDialog,
+  type RpcEvent,
+  type RpcResponse,
+  type RpcUiAnswer,
+} from "tenon/plugin-api/rpc";
 
 const KEPT_STDERR = 16_384;
 const DIALOGS = new Set(["select", "confirm", "input", "editor"]);
@@ -20,7 +27,9 @@ export interface RpcClientOptions {
   readonly onDialog?: (dialog: RpcDialog) => Awaitable<RpcUiAnswer | undefined>;
 }
 
-type Arguments<Type extends keyof RpcCommands> = object extends RpcCommands[Type][0] ? [args?: RpcCommands[Type][0]] : [args: RpcCommands[Type][0]];
+type Arguments<Type extends keyof RpcCommands> = object extends RpcCommands[Type][0]
+  ? [args?: RpcCommands[Type][0]]
+  : [args: RpcCommands[Type][0]];
 
 /** Runs `tenon --mode rpc` as a child process. If that ends, every waiting call rejects with its stderr. */
 export class RpcClient implements AsyncDisposable {
@@ -38,9 +47,14 @@ export class RpcClient implements AsyncDisposable {
   constructor({ cwd, env, args = [], command, onDialog }: RpcClientOptions = {}) {
     const [program, ...before] = command ?? [process.execPath, join(__dirname, "tenon.js")];
     this.#onDialog = onDialog;
-    this.#child = spawn(program, [...before, "--mode", "rpc", "--protocol-version", PROTOCOL_VERSION, ...args], { cwd, env });
+    this.#child = spawn(program, [...before, "--mode", "rpc", "--protocol-version", PROTOCOL_VERSION, ...args], {
+      cwd,
+      env,
+    });
     this.#child.stdin.on("error", () => {});
-    this.#child.stderr.setEncoding("utf8").on("data", (text: string) => (this.stderr = (this.stderr + text).slice(-KEPT_STDERR)));
+    this.#child.stderr
+      .setEncoding("utf8")
+      .on("data", (text: string) => (this.stderr = (this.stderr + text).slice(-KEPT_STDERR)));
     this.exited = this.#read();
   }
 
@@ -110,7 +124,8 @@ export class RpcClient implements AsyncDisposable {
 
   #receive(record: RpcEvent | RpcResponse): void {
     if (record.type === "response") return this.#waiting.get(record.id)?.(record);
-    if (record.type === "extension_ui_request" && DIALOGS.has(record.method)) void this.#answer(record.id, record as RpcDialog);
+    if (record.type === "extension_ui_request" && DIALOGS.has(record.method))
+      void this.#answer(record.id, record as RpcDialog);
     for (const listener of this.#listeners) listener(record);
   }
 

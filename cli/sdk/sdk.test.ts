@@ -33,7 +33,11 @@ test("two agents share a process, leave its state alone, and let it end", async 
   const project = new Project({ "host.mjs": HOST, "a/.keep": "", "b/.keep": "" });
   const script = (name) => [callTool("who", {}), bash("echo $WHO > who.txt"), reply(name)];
   const models = await Promise.all(["a", "b"].map((name) => startModel(script(name))));
-  const { stdout, stderr } = await tenon(project, models.map(({ baseUrl }) => baseUrl), { command: [process.execPath, "host.mjs"] });
+  const { stdout, stderr } = await tenon(
+    project,
+    models.map(({ baseUrl }) => baseUrl),
+    { command: [process.execPath, "host.mjs"] },
+  );
   expect(stderr).toBe("");
   const { texts, before, states } = JSON.parse(stdout);
   expect(texts).toEqual(["a", "b"]);
@@ -50,8 +54,13 @@ test("an agent asks its host for approval, reports failure, aborts and resumes",
   const controller = new AbortController();
   const abort = () => new Promise(() => controller.abort());
   const { baseUrl } = await startModel([...write("no"), ...write("yes"), ...write("lock"), failWith(400, {}), abort]);
-  const options = { cwd: project.cwd, env: project.env, model: { baseUrl, model: "scripted" }, args: ["--permission-mode", "ask"] };
-  await expect(createAgent({ ...options, args: ["--nonsense"] })).rejects.toMatchObject({ code: "unknown_flag" });
+  const options = {
+    cwd: project.cwd,
+    env: project.env,
+    model: { baseUrl, model: "scripted" },
+    args: ["--permission-mode", "ask"],
+  };
+  await expect(createAgent({ ...options, args: ["--nonsense"] })).rejects.toMatchObject({ code: "bad_flag" });
 
   const alone = await createAgent(options);
   await alone.prompt("Write.");

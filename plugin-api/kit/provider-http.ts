@@ -1,7 +1,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { createParser } from "eventsource-parser";
 import { Http, type HttpResponse } from "../http.ts";
-import type { Endpoint } from "../providers.ts";
+import { ProviderRequest, ProviderResponse, type Endpoint } from "../providers.ts";
 import { classifyFailure, cutOff } from "./provider-errors.ts";
 import { isRecord, tryParseJson } from "./records.ts";
 
@@ -35,10 +35,11 @@ export async function send(
     url,
     method: body === undefined ? "GET" : "POST",
     headers: { ...(body !== undefined && { "content-type": "application/json" }), ...headers, ...endpoint.headers },
-    body,
+    body: body === undefined ? undefined : (await endpoint.scope.transform(ProviderRequest, { body })).body,
     signal: endpoint.signal,
   });
   const { status } = response;
+  if (body !== undefined) await endpoint.scope.notify(ProviderResponse, { status, headers: response.headers });
   if (status >= 200 && status < 300 && !response.headers["content-type"]?.includes("html")) return response;
   throw classifyFailure(url.host, { status, headers: response.headers, body: await response.text(MAX_ERROR_BYTES) });
 }

@@ -4,7 +4,10 @@ import type { RpcEntry, RpcSlashCommand, RpcStats, RpcTreeNode } from "../rpc.ts
 import type { Entry } from "../sessions.ts";
 import type { SlashEntry } from "../slash.ts";
 
-export const entryRecord = (entry: Entry): RpcEntry => ({ ...entry, timestamp: new Date(entry.timestamp).toISOString() });
+export const entryRecord = (entry: Entry): RpcEntry => ({
+  ...entry,
+  timestamp: new Date(entry.timestamp).toISOString(),
+});
 
 export const labelsIn = (tree: readonly Entry[]): Map<string, string | undefined> =>
   new Map(tree.filter((entry) => entry.type === "label").map(({ targetId, label }) => [targetId, label]));

@@ -1,6 +1,23 @@
 import { setMaxListeners } from "node:events";
-import { explain, Host, messageOf, Settings, TenonError, type Scope, type SettingValues, type Undo } from "tenon/plugin-api";
-import { ModelChanged, SessionEvents, type Input, type Job, type Notice, type RunResult, type Session } from "tenon/plugin-api/agent";
+import {
+  explain,
+  Host,
+  messageOf,
+  Settings,
+  TenonError,
+  type Scope,
+  type SettingValues,
+  type Undo,
+} from "tenon/plugin-api";
+import {
+  ModelChanged,
+  SessionEvents,
+  type Input,
+  type Job,
+  type Notice,
+  type RunResult,
+  type Session,
+} from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
 import { messageIn } from "tenon/plugin-api/kit/live-entries";
 import { redacted } from "tenon/plugin-api/kit/redacted";

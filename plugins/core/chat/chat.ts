@@ -41,8 +41,10 @@ export class SessionChat implements Chat {
     const blocks = typeof input === "string" ? textBlocks(input) : input;
     try {
       const line = textOf(blocks);
-      if (/^!!?\s*[^\s!]/.test(line))
-        return void (await this.shell(line.replace(/^!!?/, "").trim(), { isPrivate: line.startsWith("!!") }));
+      if (/^!!?\s*[^\s!]/.test(line)) {
+        await this.shell(line.replace(/^!!?/, "").trim(), { isPrivate: line.startsWith("!!") });
+        return;
+      }
       if (line.startsWith("/") && (await this.#runCommand(blocks, followUp, true))) return;
       const sent = this.#sending.then(() => this.#sendWithMentions(blocks, followUp, signal));
       this.#sending = sent.catch(() => this.#options.ui.setDraft(line));
@@ -129,7 +131,11 @@ export class SessionChat implements Chat {
   }
 
   /** Resolves to nothing if the input is no command. */
-  async #runCommand(blocks: readonly InputBlock[], followUp: boolean, mentions: boolean): Promise<Disposition | undefined> {
+  async #runCommand(
+    blocks: readonly InputBlock[],
+    followUp: boolean,
+    mentions: boolean,
+  ): Promise<Disposition | undefined> {
     const { scope } = this.session;
     const { signal } = this.#commands;
     const result = await scope.use(Slash).run(textOf(blocks), { scope, signal });

@@ -8,7 +8,12 @@ import { Executor } from "tenon/plugin-api/tools";
 export const SHELL_NOTICE = "user_shell";
 
 /** Runs `!command`, whose output the model gets with its next request, or `!!command`, which it never sees. */
-export async function runShell(command: string, isPrivate: boolean, session: Session, interrupt: AbortSignal): Promise<ToolResultMessage | undefined> {
+export async function runShell(
+  command: string,
+  isPrivate: boolean,
+  session: Session,
+  interrupt: AbortSignal,
+): Promise<ToolResultMessage | undefined> {
   const { scope } = session;
   // It is the user's own command, as in any other terminal, unless they asked for the sandbox by name.
   const access = scope.use(Args).has("sandbox") ? {} : { access: { unsandboxed: true } };

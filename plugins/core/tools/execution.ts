@@ -73,7 +73,7 @@ export class Execution {
   async vet(offered: Offered, running: Running): Promise<PreparedCall | ToolOutput> {
     let prepared: PreparedCall;
     try {
-      prepared = await prepareCall(this.#call, offered, this.#scope);
+      prepared = await prepareCall(this.#call, offered, this.#scope, this.#options.byUser);
       this.#input = prepared.input;
       this.#effects = await this.#awaitTurn(prepared.tool.effects?.(prepared.input, this.#scope) ?? UNKNOWN, running);
     } catch (error) {

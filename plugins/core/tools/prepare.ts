@@ -12,7 +12,12 @@ export interface PreparedCall {
 }
 
 /** Finds a call's tool and makes its input final. Throws what the model should be told. */
-export async function prepareCall(call: ToolCall, offered: Offered, scope: Scope): Promise<PreparedCall> {
+export async function prepareCall(
+  call: ToolCall,
+  offered: Offered,
+  scope: Scope,
+  byUser?: boolean,
+): Promise<PreparedCall> {
   const { id, name, malformed } = call;
   if (malformed) throw new Error(`Not run: ${malformed.problem}`);
   const entry = offered.some((tool) => tool.name === name) ? scope.list(Tools).get(name) : undefined;
@@ -31,7 +36,7 @@ export async function prepareCall(call: ToolCall, offered: Offered, scope: Scope
 
   const reshaped = tool.prepare?.(call.arguments) ?? call.arguments;
   const input = validate(reshaped, "").length === 0 ? reshaped : check(withoutOptionalNulls(reshaped, tool.input));
-  const transformed = await scope.transform(ToolInput, { id, name, input });
+  const transformed = await scope.transform(ToolInput, { id, name, input, byUser });
   return { tool, input: check(transformed.input) };
 }
 

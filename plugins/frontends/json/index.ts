@@ -14,7 +14,10 @@ export default definePlugin((ctx) => {
         session.subscribe((event) => output.print(JSON.stringify(event)));
         output.pace(session.scope);
       };
-      await scope.use(Headless).run(scope, { start, summary: (line) => output.print(line) }).finally(() => output.flush());
+      await scope
+        .use(Headless)
+        .run(scope, { start, summary: (line) => output.print(line) })
+        .finally(() => output.flush());
     },
   });
 });

@@ -74,10 +74,10 @@ export class Dispatcher {
   }
 
   async #start(command: Command): Promise<void> {
-    const done = this.#answer(command);
-    if (!isLong(command)) return done;
-    this.#long.add(done);
-    void done.then(() => this.#long.delete(done));
+    const answered = this.#answer(command);
+    if (!isLong(command)) return answered;
+    this.#long.add(answered);
+    void answered.then(() => this.#long.delete(answered));
     // It gets under way before the next one starts.
     return new Promise((resolve) => setImmediate(resolve));
   }

@@ -24,7 +24,10 @@ function statsOf(session: Session): RpcStats {
   const messages = tree.flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
   const replies = messages.filter((message) => message.role === "assistant");
   const summaries = tree.flatMap((entry) => ("usage" in entry ? (entry.usage ?? []) : []));
-  const { cost, totalTokens, ...tokens } = [...replies.map(({ usage }) => usage), ...summaries].reduce(addUsage, NO_USAGE);
+  const { cost, totalTokens, ...tokens } = [...replies.map(({ usage }) => usage), ...summaries].reduce(
+    addUsage,
+    NO_USAGE,
+  );
   return {
     sessionFile: log.id,
     sessionId: log.id,
@@ -66,13 +69,16 @@ export const reports = {
   get_entries({ session }, { since }) {
     const tree = session.log.tree();
     const index = tree.findIndex(({ id }) => id === since);
-    if (since !== undefined && index < 0) throw new UsageError(`This session has no entry ${since}.`, { code: "entry_not_found" });
+    if (since !== undefined && index < 0)
+      throw new UsageError(`This session has no entry ${since}.`, { code: "entry_not_found" });
     return { entries: tree.slice(index + 1).map(entryRecord), leafId: headOf(session) };
   },
   get_tree: ({ session }) => ({ tree: treeRecord(session.log.tree()), leafId: headOf(session) }),
   get_fork_messages: ({ session }) => ({
     messages: pathTo(session.log.tree(), headOf(session)).flatMap((entry) =>
-      entry.type === "message" && entry.message.role === "user" ? [{ entryId: entry.id, text: textOf(entry.message.content) }] : [],
+      entry.type === "message" && entry.message.role === "user"
+        ? [{ entryId: entry.id, text: textOf(entry.message.content) }]
+        : [],
     ),
   }),
   get_session_stats: ({ session }) => statsOf(session),

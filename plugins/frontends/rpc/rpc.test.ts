@@ -13,7 +13,9 @@ test("lines survive any split into chunks", async () => {
   const records = fc.array(fc.string({ unit: "binary" }).map((text) => JSON.stringify(`${text}\u2028`)));
   const property = fc.asyncProperty(records, fc.integer({ min: 1, max: 9 }), async (lines, size) => {
     const bytes = Buffer.from(lines.join("\n"));
-    const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) => bytes.subarray(at * size, (at + 1) * size));
+    const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
+      bytes.subarray(at * size, (at + 1) * size),
+    );
     const read = [];
     for await (const line of linesOf(Readable.from(chunks))) read.push(line);
     expect(read).toEqual(lines);
@@ -22,7 +24,9 @@ test("lines survive any split into chunks", async () => {
 });
 
 test("bad lines get errors, commands keep their order, and the end of stdin stops the run", async () => {
-  const { child, model, done } = await launchScripted(new Project(), [hang], ["--mode", "rpc"], { stdin: { open: true } });
+  const { child, model, done } = await launchScripted(new Project(), [hang], ["--mode", "rpc"], {
+    stdin: { open: true },
+  });
   const commands = [
     { type: "get_stat" },
     { type: "prompt" },
@@ -47,7 +51,9 @@ test("bad lines get errors, commands keep their order, and the end of stdin stop
     { data: { disposition: "started" } },
     { code: "session_busy" },
   ]);
-  expect(records.findIndex(({ data }) => data?.disposition)).toBeLessThan(records.findIndex(({ type }) => type === "agent_start"));
+  expect(records.findIndex(({ data }) => data?.disposition)).toBeLessThan(
+    records.findIndex(({ type }) => type === "agent_start"),
+  );
   expect(records.at(-1)).toEqual({ type: "agent_settled", aborted: true });
   expect(model.requests[0].raw).toContain("!a\u2028b");
   expect(code).toBe(0);
@@ -67,14 +73,21 @@ test("an approval is a dialog that shows the change, and only an offered answer 
 });
 
 test("queues, retries and shell commands can be set and stopped", async () => {
-  const app = await rpcFixture({ model: [hang, failWith(503, {}), failWith(503, {}), reply("Seen.")], args: ["--set", "retry.baseDelayMs=600000"] });
+  const app = await rpcFixture({
+    model: [hang, failWith(503, {}), failWith(503, {}), reply("Seen.")],
+    args: ["--set", "retry.baseDelayMs=600000"],
+  });
   const { client, model } = app;
   await client.call("set_steering_mode", { mode: "all" });
   await client.call("prompt", { message: "Wait." });
   await expect.poll(() => model.requests.length).toBe(1);
   expect(await client.call("steer", { message: "a" })).toEqual({ disposition: "queued" });
   await client.call("follow_up", { message: "b" });
-  expect(await client.call("get_state")).toMatchObject({ isStreaming: true, pendingMessageCount: 2, steeringMode: "all" });
+  expect(await client.call("get_state")).toMatchObject({
+    isStreaming: true,
+    pendingMessageCount: 2,
+    steeringMode: "all",
+  });
   expect(await client.call("clear_queue")).toEqual({ steering: ["a"], followUp: ["b"] });
   await client.call("abort");
 
@@ -85,7 +98,12 @@ test("queues, retries and shell commands can be set and stopped", async () => {
   await expect.poll(() => app.events.some(({ type }) => type === "auto_retry_start")).toBe(true);
   await client.call("abort_retry");
 
-  expect(await client.call("bash", { command: "echo pub$((1+1)); exit 3" })).toEqual({ output: "pub2", exitCode: 3, cancelled: false, truncated: false });
+  expect(await client.call("bash", { command: "echo pub$((1+1)); exit 3" })).toEqual({
+    output: "pub2",
+    exitCode: 3,
+    cancelled: false,
+    truncated: false,
+  });
   const slow = client.call("bash", { command: "echo secret; sleep 600", excludeFromContext: true });
   await expect.poll(() => app.events.some(({ delta }) => delta?.includes("secret"))).toBe(true);
   await client.call("abort_bash");
@@ -128,7 +146,12 @@ test("a client learns why tenon did not start", async () => {
 });
 
 test("stream-json lines make one prompt, and a bad line is named", async () => {
-  const lines = ["a", { type: "prompt", prompt: "b" }, { role: "assistant", content: "x" }, { role: "user", content: [{ type: "text", text: "c" }] }];
+  const lines = [
+    "a",
+    { type: "prompt", prompt: "b" },
+    { role: "assistant", content: "x" },
+    { role: "user", content: [{ type: "text", text: "c" }] },
+  ];
   const args = ["-p", "--input-format", "stream-json", "--protocol-version", "1"];
   const stdin = lines.map((line) => JSON.stringify(line)).join("\r\n");
   const good = await runScripted(new Project(), [reply("Ok.")], args, { stdin });

@@ -38,7 +38,10 @@ async function prompt(connection: Connection, args: Prompt): Promise<RpcCommands
   }
 }
 
-const bash: Handlers["bash"] = async ({ chat, session, wire, shells: { signal } }, { id, command, excludeFromContext }) => {
+const bash: Handlers["bash"] = async (
+  { chat, session, wire, shells: { signal } },
+  { id, command, excludeFromContext },
+) => {
   let [callId, sent] = ["", ""];
   // Updates hold only the end of a long output, which then has no deltas.
   const stream = (output: string): void => {
@@ -47,8 +50,10 @@ const bash: Handlers["bash"] = async ({ chat, session, wire, shells: { signal } 
     sent = output;
   };
   const unsubscribe = session.subscribe((event) => {
-    if (event.type === "tool_execution_start" && event.byUser && event.args["command"] === command) callId ||= event.toolCallId;
-    if (event.type === "tool_execution_update" && event.toolCallId === callId) stream(textOf(event.partialResult.content));
+    if (event.type === "tool_execution_start" && event.byUser && event.args["command"] === command)
+      callId ||= event.toolCallId;
+    if (event.type === "tool_execution_update" && event.toolCallId === callId)
+      stream(textOf(event.partialResult.content));
   });
   const result = await chat.shell(command, { isPrivate: excludeFromContext, signal }).finally(unsubscribe);
   const text = textOf(result?.content ?? []);
@@ -69,7 +74,9 @@ export const running = {
   bash,
   steer: (connection, args) => prompt(connection, { ...args, streamingBehavior: "steer" }),
   follow_up: (connection, args) => prompt(connection, { ...args, streamingBehavior: "followUp" }),
-  abort: async ({ chat }) => void (await chat.interrupt()),
+  async abort({ chat }) {
+    await chat.interrupt();
+  },
   abort_retry: ({ session, isRetrying }) => (isRetrying ? session.abort() : undefined),
   abort_bash(connection) {
     connection.shells.abort();

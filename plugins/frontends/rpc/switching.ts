@@ -17,7 +17,8 @@ async function open({ chat, session, settings }: Connection, target: SessionTarg
 }
 
 export const switching = {
-  new_session: (connection) => open(connection, { kind: connection.scope.use(Args).has("no-session") ? "memory" : "new" }),
+  new_session: (connection) =>
+    open(connection, { kind: connection.scope.use(Args).has("no-session") ? "memory" : "new" }),
   switch_session: (connection, { sessionPath: id }) =>
     id === connection.session.log.id ? { cancelled: false } : open(connection, { kind: "existing", id }),
   clone: (connection) => open(connection, { kind: "fork", id: connection.session.log.id }),

@@ -25,7 +25,10 @@ export class RemoteUi implements Ui {
       return typeof confirmed === "boolean" ? options[confirmed ? 0 : 1] : undefined;
     }
     // Clients show only a selection's title, and nobody should approve what they cannot see.
-    const { value } = await this.#ask({ method: "select", title: message ? `${title}\n${message}` : title, options }, signal);
+    const { value } = await this.#ask(
+      { method: "select", title: message ? `${title}\n${message}` : title, options },
+      signal,
+    );
     return options.find((option) => option === value);
   }
 

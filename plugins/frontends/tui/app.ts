@@ -17,6 +17,10 @@ import { State } from "./state.ts";
 import { Tty } from "./terminal/tty.ts";
 import { uiOf } from "./ui.ts";
 
+/** A write that is one desktop notification and nothing else. It draws nothing, so it may reach the terminal. */
+// oxlint-disable-next-line no-control-regex
+const NOTIFICATION = /^\x1b\](9|99|777);\P{Cc}*(\x07|\x1b\\)$/u;
+
 function whatIsLoaded({ scope, model, log }: Session): View {
   const { home, projectDir } = scope.use(Host);
   const added = scope
@@ -56,7 +60,8 @@ export class App {
   async run(): Promise<void> {
     const terminal = this.#scope.use(Terminal);
     const warn = (text: string): void => {
-      if (text.trim())
+      if (NOTIFICATION.test(text)) this.#tty.stdout.write(text);
+      else if (text.trim())
         this.#state.show({ type: "text", tone: "warning", text: text.replace(/^tenon: (warning: )?/, "") });
     };
     const stderr = terminal.divertStderr?.(warn);

@@ -1,5 +1,6 @@
 import { withoutAttachments } from "tenon/plugin-api/kit/attachments";
 import { oneLine } from "tenon/plugin-api/kit/text";
+import { Labels } from "tenon/plugin-api/ui";
 import { SearchBar } from "./dialogs/search-bar.tsx";
 import { activityRow, SPIN_MS } from "./dock/activity.ts";
 import { Dock, Pane } from "./dock/dock.tsx";
@@ -145,7 +146,13 @@ export class Painter {
     const hasPane = this.isFullscreen && width >= PANE_FROM_COLUMNS && slots.has("pane");
     const details = this.#showsDetails;
     const known = this.#looks;
-    if (known?.whole.width === width && known.whole.details === details && hasPane === (known.pane !== undefined))
+    const { thinking: thinkingLabel } = this.#labels;
+    if (
+      known?.whole.width === width &&
+      known.whole.thinkingLabel === thinkingLabel &&
+      known.whole.details === details &&
+      hasPane === (known.pane !== undefined)
+    )
       return known;
     const paint = paletteOf(themes.current(background));
     const whole: Look = {
@@ -155,6 +162,7 @@ export class Painter {
       clean,
       details,
       thinking,
+      thinkingLabel,
       detailsKey: keymap.label("app.tools.expand"),
     };
     const pane = hasPane ? { ...whole, width: Math.min(56, Math.floor(width * 0.3)) } : undefined;
@@ -202,6 +210,11 @@ export class Painter {
     return [...steering.map(row("next:")), ...followUp.map(row("then:"))];
   }
 
+  get #labels(): Labels {
+    const entries = this.#state.session?.scope.list(Labels).values() ?? [];
+    return Object.assign({}, ...[...entries].map(({ data }) => data));
+  }
+
   #activity({ paint }: Look): string {
     const { hint, isBusy, dialogs, transcript, phase, keymap, details } = this.#state;
     if (hint) return `  ${paint.warning(hint)}`;
@@ -215,9 +228,16 @@ export class Painter {
       .join("");
     if (!isBusy) return notes;
     const running = [...new Set(transcript.running)].join(", ");
-    const doing = phase ?? (running ? `Running ${running}` : transcript.isThinking ? "Thinking" : "Working");
+    const { working, spinner } = this.#labels;
+    const doing = phase ?? working ?? (running ? `Running ${running}` : transcript.isThinking ? "Thinking" : "Working");
     return (
-      activityRow(singleRow(doing), performance.now() - this.#busySince, keymap.label("app.interrupt"), paint) + notes
+      activityRow(
+        singleRow(doing),
+        performance.now() - this.#busySince,
+        keymap.label("app.interrupt"),
+        paint,
+        spinner?.map(singleRow),
+      ) + notes
     );
   }
 

@@ -286,7 +286,7 @@ test("config switches parts, and a project's local package is covered by trust",
 });
 
 test("a module loader claims its folders and its key in package.json", async () => {
-  const claims = { other: { folder: "extensions", packageKey: "other" } };
+  const claims = { other: { folder: "addons", packageKey: "other" } };
   const seen = [];
   const loader = {
     manifest: { id: "other", apiVersion: 1, main: "index.ts", contributes: { moduleLoaders: claims } },
@@ -295,11 +295,11 @@ test("a module loader claims its folders and its key in package.json", async () 
   };
   const files = {
     "../home/settings.json": { packages: ["../keyed", "../plain"] },
-    "../keyed/package.json": { other: { extensions: ["./src/x.ts"] } },
+    "../keyed/package.json": { other: { addons: ["./src/x.ts"] } },
     "../keyed/src/x.ts": "keyed",
-    "../plain/extensions/x.ts": "plain",
-    "../home/extensions/x.ts": "user",
-    ".tenon/extensions/y.ts": "project",
+    "../plain/addons/x.ts": "plain",
+    "../home/addons/x.ts": "user",
+    ".tenon/addons/y.ts": "project",
   };
   await bootWith(files, ["-a"], { builtins: [loader] });
   expect(seen).toEqual(["keyed", "plain", "user", "project"]);

@@ -1,6 +1,6 @@
 import type { Palette } from "../draw/palette.ts";
 
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const SPINNER: readonly string[] = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏".split("");
 export const SPIN_MS = 100;
 
 function elapsed(ms: number): string {
@@ -9,7 +9,7 @@ function elapsed(ms: number): string {
 }
 
 /** The row that says that work goes on. It changes many times a second, so it is not Ink's to draw. */
-export function activityRow(doing: string, ms: number, stopKey: string, paint: Palette): string {
-  const spinner = SPINNER.charAt(Math.floor(ms / SPIN_MS) % SPINNER.length);
+export function activityRow(doing: string, ms: number, stopKey: string, paint: Palette, frames = SPINNER): string {
+  const spinner = frames[Math.floor(ms / SPIN_MS) % frames.length] ?? "";
   return `${paint.accent(spinner)} ${paint.muted(doing)} ${paint.dim(`${elapsed(ms)} · ${stopKey} to interrupt`)}`;
 }

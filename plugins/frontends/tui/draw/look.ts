@@ -11,6 +11,8 @@ export interface Look {
   /** Whether tool output is shown in full. */
   readonly details: boolean;
   readonly thinking: boolean;
+  /** Stands for thinking that is not shown, in place of a glimpse of it. */
+  readonly thinkingLabel?: string | undefined;
   /** The key that shows details, for hints. */
   readonly detailsKey: string;
   /** Set for text that is streaming: the rows of its parts, so that a frame costs only what is new. */

@@ -5,6 +5,7 @@ import { ripgrep } from "tenon/plugin-api/kit/ripgrep";
 import { Processes } from "tenon/plugin-api/processes";
 import { Slash } from "tenon/plugin-api/slash";
 import type { ToolContext } from "tenon/plugin-api/tools";
+import { Completions } from "tenon/plugin-api/ui";
 
 export interface Suggestion {
   readonly label: string;
@@ -38,6 +39,10 @@ export class Suggester {
 
   /** `typed` is the text before the cursor. */
   async suggest(typed: string): Promise<Suggestions | undefined> {
+    for (const entry of this.#scope.list(Completions).values()) {
+      const found = await (await entry.load())(typed);
+      if (found) return { ...found, isEager: false };
+    }
     const tail = typed.slice(-300);
     const mention = MENTION.exec(tail);
     if (mention) return this.#mention(mention[1] ?? mention[2] ?? "", typed.length - tail.length + mention.index);

@@ -117,7 +117,12 @@ export class Thought extends Prose {
     const glimpse = this.isLive
       ? this.text.slice(-GLIMPSE).trim().split("\n").at(-1)
       : this.text.slice(0, GLIMPSE).trim().split("\n")[0];
-    return [clip(paint.dim(`∴ ${paint.italic(look.clean(glimpse ?? "").replaceAll("**", ""))}`), width - 1)];
+    return [
+      clip(
+        paint.dim(`∴ ${paint.italic(look.clean(look.thinkingLabel ?? glimpse ?? "").replaceAll("**", ""))}`),
+        width - 1,
+      ),
+    ];
   }
 }
 
