@@ -1,6 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { definePlugin, type Scope } from "tenon/plugin-api";
-import { argumentOf, outputCard } from "tenon/plugin-api/kit/cards";
+import { outputCard } from "tenon/plugin-api/kit/cards";
+import { oneLine } from "tenon/plugin-api/kit/text";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { defineTool, ToolPresenters, Tools } from "tenon/plugin-api/tools";
 import { NoticeRenderers, ToolRenderers } from "tenon/plugin-api/views";
@@ -8,7 +9,7 @@ import { DESCRIPTION, present } from "./presentation.ts";
 import { resultOf } from "./result.ts";
 import { runScript } from "./run.ts";
 import { Pool } from "./sandbox/pool.ts";
-import { parseSource } from "./source.ts";
+import { parseSource, titleOf } from "./source.ts";
 import { workflowsCommand } from "./workflows.ts";
 
 /** For each session, not for the process: a script may wait for a thread that runs scripts of its own. */
@@ -39,7 +40,9 @@ export default definePlugin((ctx) => {
 
   ctx.contribute(Tools, "codemode", tool);
   ctx.contribute(ToolPresenters, "codemode", present);
-  ctx.contribute(ToolRenderers, "codemode", (call, result) => outputCard(argumentOf(call, "code"), result));
+  ctx.contribute(ToolRenderers, "codemode", ({ arguments: { code } }, result) =>
+    outputCard(typeof code === "string" ? oneLine(titleOf(code) ?? code, 400) : "", result),
+  );
   ctx.contribute(SlashCommands, "workflows", workflowsCommand());
   // The call's card has shown it.
   ctx.contribute(NoticeRenderers, "workflow", () => undefined);

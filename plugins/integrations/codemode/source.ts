@@ -10,6 +10,13 @@ const OPTIONS = /^[ \t]*\/\/[ \t]*@options:(.*)$/gm;
 const FENCED = /^```(?:js|javascript)?[ \t]*\r?\n([^]*)\n```\s*$/;
 const FORM = 'Write it as // @options: {"max_output_tokens": 2000, "timeout_ms": 60000}';
 
+/** The comment lines that a script starts with. */
+export const LEADING_COMMENTS = /^(?:\/\/.*\n)*/;
+
+/** What a script says of itself in its first comment. */
+export const titleOf = (code: string): string | undefined =>
+  /^\/\/(?!\s*@options)(.*)/m.exec(LEADING_COMMENTS.exec(code)?.[0] ?? "")?.[1];
+
 const isCount = (value: unknown): value is number =>
   Number.isInteger(value) && Number(value) > 0 && Number(value) < 2 ** 31;
 

@@ -10,8 +10,7 @@ import type { SlashCommand, SlashResult } from "tenon/plugin-api/slash";
 import { Executor } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
 import type { View } from "tenon/plugin-api/views";
-
-const LEADING_COMMENTS = /^(?:\/\/.*\n)*/;
+import { LEADING_COMMENTS, titleOf } from "./source.ts";
 
 interface Workflow {
   readonly name: string;
@@ -24,8 +23,7 @@ type Saved = ReadonlyMap<string, Workflow & { readonly source: string }>;
 function read({ matter: { body: code }, stem, folders }: ResourceFile): Workflow {
   const name = usableName([...folders, stem].join(":"));
   if (name === "on" || name === "off") throw new Error(`/workflows ${name} has another meaning`);
-  const description = /^\/\/(?!\s*@options)(.*)/m.exec(LEADING_COMMENTS.exec(code)?.[0] ?? "")?.[1];
-  return { name, description: oneLine(description ?? "", 100), code };
+  return { name, description: oneLine(titleOf(code) ?? "", 100), code };
 }
 
 const discover = async (scope: Scope): Promise<Saved> =>
