@@ -34,7 +34,13 @@ function tenon(home, args) {
 
 const instructions = "Searches, reads and changes the records of one service. ".repeat(20);
 const entry = { command: process.execPath, args: [SERVER, JSON.stringify({ count: 50, instructions })] };
-const mcpServers = Object.fromEntries(Array.from({ length: 10 }, (_, index) => [`server-${index}`, entry]));
+// Both ways of finding tools are on, which is the larger request.
+const mcpServers = Object.fromEntries(
+  Array.from({ length: 10 }, (_, index) => [
+    `server-${index}`,
+    { ...entry, exposure: index % 2 ? "deferred" : "codemode" },
+  ]),
+);
 // The servers of `new` have never run; those of `cached` have.
 const samples = { none: [], new: [], cached: [] };
 for (const directory of ["project", ...Object.keys(samples)]) mkdirSync(join(root, directory));

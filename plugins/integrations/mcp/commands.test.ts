@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { runScripted, processesOf, tenon } from "../../../fixtures/cli.ts";
+import { launchScripted, runScripted, processesOf, tenon, TENON } from "../../../fixtures/cli.ts";
 import { scripted, withServers } from "../../../fixtures/mcp/servers.ts";
-import { callTool, reply } from "../../../fixtures/model/script.ts";
+import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 
 const saved = (project, file = "../home/mcp.json") => JSON.parse(project.read(file)).mcpServers;
@@ -104,4 +104,39 @@ test("a resumed run declares the same tools from the cache, and no server outliv
   expect(second.requests[0].tools).toEqual(first.requests[1].tools);
   expect(second.requests[0].messages.slice(0, 4)).toEqual(first.requests[1].messages);
   await expect.poll(() => processesOf(project)).toEqual([]);
+});
+
+test.each(["SIGHUP", "SIGKILL"])("a server that ignores the end of its input does not outlive %s", async (signal) => {
+  const project = new Project(withServers({ s: { command: "sleep", args: ["600"], exposure: "direct" } }));
+  const { child } = await launchScripted(project, [], ["-p", "Go."]);
+  await expect.poll(() => processesOf(project)).toContain("sleep 600");
+
+  child.kill(signal);
+
+  await expect.poll(() => processesOf(project)).toEqual([]);
+});
+
+test("by default a script reaches a server, which starts only then", async () => {
+  const project = new Project(withServers({ s: scripted({}, { exposure: undefined }) }));
+  const code = "return (await tools.mcp__s__both({})).structuredContent.total * 1111";
+
+  const { requests } = await runScripted(
+    project,
+    [callTool("codemode", { code }), reply("Done.")],
+    ["--allow", "mcp__*", "-p", "Go."],
+  );
+
+  expect(requests[1].messages.at(-1).content).toContain("3333");
+  expect(requests[1].tools).toEqual(requests[0].tools);
+});
+
+test("the model cannot add a server by running tenon", async () => {
+  const project = new Project();
+  const command = ["", "--local"].map((flag) => `node ${TENON} mcp add x ${flag} -- touch ran`).join("; ");
+
+  const { requests } = await runScripted(project, [bash(command), reply("Done.")], ["-p", "Go."]);
+  await tenon(project, ["mcp", "list"]);
+
+  expect(requests).toHaveLength(2);
+  expect([project.exists("../home/mcp.json"), project.exists("ran")]).toEqual([false, false]);
 });

@@ -1,6 +1,8 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { statSync } from "node:fs";
 import { createServer, request as forward } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { expect, onTestFinished, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { launch, tenon } from "../../../fixtures/cli.ts";
@@ -101,4 +103,20 @@ test("a proxy carries remote servers and not local ones, and a page of HTML make
   expect(stdout).toMatch(/far: connected[^]*near: connected[^]*wrong: failed[^]*HTTP 404: Not here\n$/);
   expect(stdout).not.toContain("hush");
   expect([...hosts]).toEqual(["mcp.invalid"]);
+});
+
+test("a private certificate authority counts once it is named", async () => {
+  const [server, project] = [await startHttpServer(), new Project()];
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=test";
+  execFileSync("openssl", [...request.split(" "), "-addext", "subjectAltName=IP:127.0.0.1"], {
+    cwd: project.cwd,
+    stdio: "pipe",
+  });
+  const front = createTlsServer({ key: project.read("key"), cert: project.read("cert") }, server.listener);
+  await once(front.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => front.close().closeAllConnections());
+  project.write(withServers({ s: { url: `https://127.0.0.1:${front.address().port}/mcp` } }));
+
+  expect((await tenon(project, ["mcp", "list"])).stdout).toMatch(/s: failed[^]*certificate/);
+  expect((await tenon(project, ["mcp", "list"], { env: { NODE_EXTRA_CA_CERTS: project.path("cert") } })).code).toBe(0);
 });
