@@ -48,7 +48,7 @@ function overview(servers: SessionServers): View {
 
 function details(status: Status, withTools: boolean): View {
   const title = `${status.name}: ${[status.state, countOf(status), status.exposure].filter(Boolean).join(", ")}`;
-  const rows = status.tools.map(({ name, exposure, description }) => [name, exposure, oneLine(description, 60)]);
+  const rows = status.tools.map(({ name, exposure, description }) => [name, exposure, oneLine(description, 50)]);
   const tools: View[] = withTools ? [{ type: "table", rows }, ...status.notes] : [];
   return {
     type: "group",
