@@ -1,7 +1,7 @@
 // The worker process's program. The function is sent as text, so it may use nothing from outside its own body.
 // oxlint-disable unicorn/consistent-function-scoping
 import type * as Readline from "node:readline";
-import type Ivm from "isolated-vm-node20";
+import type * as Ivm from "isolated-vm";
 import type { Receive } from "./guest.ts";
 import type { End, Idle, LIMITS, Start } from "./protocol.ts";
 
