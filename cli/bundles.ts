@@ -12,9 +12,10 @@ declare const BUILD_ID: string;
 
 type Bundle<T> = (load: NodeJS.Require, filename: string, loadSide: typeof loadSideBundle, api?: unknown) => T;
 
-let home = "";
+let [home, variant] = ["", ""];
 
-const cacheFileOf = (name: string): string => join(home, "cache", `code-${process.version}-${process.arch}-${name}`);
+const cacheFileOf = (name: string): string =>
+  join(home, "cache", `code-${process.version}-${process.arch}-${variant}${name}`);
 
 /** V8 does not check the cached code, and crashes on some damage to it. */
 const headerFor = (code: Buffer): string => BUILD_ID + crc32(code).toString(16).padStart(8, "0");
@@ -64,9 +65,9 @@ export interface Program {
   embed(options: AgentOptions): Promise<EmbeddedAgent>;
 }
 
-/** Call it once. The caches are kept under `tenonHome`. */
-export function loadProgram(tenonHome: string): Program {
-  home = tenonHome;
+/** Call it once. The caches are kept under `tenonHome`, with `prefix` before their names. */
+export function loadProgram(tenonHome: string, prefix = ""): Program {
+  [home, variant] = [tenonHome, prefix];
   // The build escapes everything outside ASCII in this one.
   return run("main", "latin1");
 }

@@ -1,4 +1,5 @@
 // `import { createAgent } from "tenon"`.
+import { cachedDataVersionTag } from "node:v8";
 import { homeOf } from "../../kernel/home.ts";
 import { loadProgram, saveCaches, type Program } from "../bundles.ts";
 import type { AgentOptions, EmbeddedAgent } from "./types.ts";
@@ -21,7 +22,8 @@ let program: Program | undefined;
 
 /** Starts an agent in this process. Agents share code and no state. */
 export async function createAgent(options: AgentOptions = {}): Promise<EmbeddedAgent> {
-  program ??= loadProgram(homeOf(options.env ?? process.env));
+  // V8 rejects a cache that was made under other flags, and a host must not spoil the one of the CLI.
+  program ??= loadProgram(homeOf(options.env ?? process.env), `${cachedDataVersionTag()}-`);
   const agent = await program.embed(options);
   // Only after a reply has the code that matters for speed been compiled.
   const close = async (): Promise<void> => {

@@ -48,6 +48,7 @@ const CASES = {
   "print with a pi extension": () => node(TENON, ...args, "-e", extension, "-p", "Go."),
   "RPC, new process": () => askOnce(new RpcClient({ cwd, env, args })),
   "SDK, new process": () => node(host, ...args),
+  "SDK, parser not optimised": () => node("--no-wasm-dynamic-tiering", "--no-wasm-tier-up", host, ...args),
   "SDK, new agent": async () => askOnce(await createAgent({ cwd, env, args })),
   "RPC, next prompt": () => client.prompt("Go."),
   "SDK, next prompt": () => agent.prompt("Go."),

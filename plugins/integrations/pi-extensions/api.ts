@@ -6,6 +6,7 @@ import { Args, Flags } from "tenon/plugin-api/cli";
 import { runProgram } from "tenon/plugin-api/kit/program";
 import { textOf } from "tenon/plugin-api/kit/text";
 import { clampLevel } from "tenon/plugin-api/kit/thinking";
+import { McpServers, type McpServer } from "tenon/plugin-api/mcp";
 import type { InputBlock } from "tenon/plugin-api/messages";
 import type { ThinkingLevel } from "tenon/plugin-api/models";
 import { Workspace } from "tenon/plugin-api/workspace";
@@ -41,8 +42,6 @@ export function createApi(extension: Extension, bus: EventEmitter): object {
       "registerPendingNamespace",
       "registerVirtualModel",
       "unregisterVirtualModel",
-      "registerMcpServer",
-      "unregisterMcpServer",
       "appendUsage",
     ),
     ...toolApi(extension),
@@ -50,6 +49,9 @@ export function createApi(extension: Extension, bus: EventEmitter): object {
     ...flagApi(extension),
     ...providerApi(extension),
     ...sessionApi(extension),
+    registerMcpServer: (name: string, server: McpServer) =>
+      extension.keep(`mcp ${name}`, (scope) => scope.contribute(McpServers, name, server)),
+    unregisterMcpServer: (name: string) => extension.keep(`mcp ${name}`, () => undefined),
     on(type: string, handler: Handler): Undo {
       if (!KNOWN_EVENTS.has(type)) extension.unsupported(`the event ${type}`);
       return extension.on(type, handler);

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { runScripted, tenon } from "../../../fixtures/cli.ts";
+import { scripted } from "../../../fixtures/mcp/servers.ts";
 import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
 import { startModel } from "../../../fixtures/model/server.ts";
 import { Project } from "../../../fixtures/project.ts";
@@ -113,4 +114,17 @@ test("a wrapped shell tool does not pass on a request to leave the sandbox", asy
   const script = [bash("touch inside ../user/outside", { access: { unsandboxed: true } }), OK];
   await runScripted(project, script, ["-e", "./e.ts", "--allow", "bash", "-p", "Go."]);
   expect([project.exists("inside"), project.exists("../user/outside")]).toEqual([true, false]);
+});
+
+test("an extension's MCP server is offered, and its guard holds for a thread", async () => {
+  const project = new Project({
+    "e.ts": extension(`pi.registerMcpServer("own", ${JSON.stringify(scripted({}, { exposure: "direct" }))});
+    pi.on("tool_call", ({ toolName }) => ({ block: toolName === "write" }));`),
+  });
+  const delegation = [callTool("delegate", { task: "Write" }), callTool("write", { path: "a", content: "" }), OK];
+  const args = ["-e", "./e.ts", "--yolo", "--tools", "+delegate", "-p", "Go."];
+  const { requests } = await runScripted(project, [callTool("mcp__own__pid", {}), ...delegation, OK], args);
+  expect(requests[1].messages.at(-1).content).toMatch(/^\d+$/);
+  expect(requests[3].messages.at(-1).content).toContain("Refused by pi/e");
+  expect(project.exists("a")).toBe(false);
 });
