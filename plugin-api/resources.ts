@@ -2,7 +2,7 @@ import type { Origin } from "./plugins.ts";
 import type { Scope } from "./scope.ts";
 import { definePoint } from "./tokens.ts";
 
-export type ResourceKind = "skills" | "prompts" | "themes" | "roles" | "workflows";
+export type ResourceKind = "skills" | "prompts" | "themes" | "roles" | "workflows" | "profiles";
 
 export interface ResourcePath {
   /** An absolute path: one resource, or a directory of them. */

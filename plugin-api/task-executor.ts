@@ -1,7 +1,7 @@
 // Where tasks do their work. Every job and result is plain JSON, so an executor may send it to another machine.
 import type { ToolDeclaration } from "./messages.ts";
 import type { Scope } from "./scope.ts";
-import type { Check, Place } from "./tasks.ts";
+import type { Check, CheckResult, Place } from "./tasks.ts";
 import { defineService } from "./tokens.ts";
 
 export interface TaskJob {
@@ -32,6 +32,21 @@ export interface PlaceJob extends TaskJob {
   readonly place: Place;
 }
 
+export interface DiffJob extends PlaceJob {
+  /** A tree or commit. The default is where the branch left its base. */
+  readonly since?: string | undefined;
+  /** The default is the files as they are. */
+  readonly until?: string | undefined;
+  /** Only these paths. */
+  readonly paths?: readonly string[];
+}
+
+export interface Diff {
+  /** Guarded files are left out, and a long one loses its middle. */
+  readonly text: string;
+  readonly files: readonly { readonly path: string; readonly isNew: boolean }[];
+}
+
 export interface Snapshot {
   /** Names the files as they are, committed or not: a git tree, or outside git a hash. */
   readonly tree: string;
@@ -47,15 +62,6 @@ export interface ChecksJob extends PlaceJob {
   readonly shell?: string;
   /** tenon or the user wrote them, not a model, so no rule is asked. */
   readonly isOwn?: boolean;
-}
-
-export interface CheckResult {
-  readonly check: Check;
-  readonly passed: boolean;
-  /** `null` if it was stopped or refused. */
-  readonly exitCode: number | null;
-  /** Its two ends, if it is long. */
-  readonly output: string;
 }
 
 export interface ThreadJob extends PlaceJob {
@@ -118,8 +124,7 @@ export interface TaskExecutor {
   /** In the sandbox, with nobody to ask. */
   runChecks(job: ChecksJob, context: JobContext): Promise<CheckResult[]>;
   snapshot(job: PlaceJob & { readonly includes?: readonly string[] }, context: JobContext): Promise<Snapshot>;
-  /** From a tree, or else from where the branch left its base, to the files as they are. Guarded files are left out. */
-  diff(job: PlaceJob & { readonly since?: string | undefined }, context: JobContext): Promise<string>;
+  diff(job: DiffJob, context: JobContext): Promise<Diff>;
   /** Removes what an isolated thread left behind in a crash. */
   discardCopy(job: PlaceJob & { readonly thread: string }, context: JobContext): Promise<void>;
 }

@@ -8,15 +8,36 @@ export interface Check {
   readonly command: string;
   /** The default is 0. */
   readonly exitCode?: number;
+  /** In place of `exitCode`: it must run and fail, as a reproducer does. */
+  readonly fails?: boolean;
   /** A regular expression that the output must match. */
   readonly output?: string;
+}
+
+export interface CheckResult {
+  readonly check: Check;
+  readonly passed: boolean;
+  /** `null` if it was stopped or refused. */
+  readonly exitCode: number | null;
+  /** Its two ends, if it is long. */
+  readonly output: string;
 }
 
 export interface TaskPolicy {
   /** `shared` gives all the graph's tasks one worktree, in turn. With `none` they work in the user's directory. */
   readonly worktrees: "separate" | "shared" | "none";
-  /** With `end`, tasks complete on their checks, and the round's closing review is judged like a task's. */
-  readonly review: "each" | "end";
+  /** Names the shared worktree. The default is the graph's name. */
+  readonly sharedName?: string | undefined;
+  /** Other than with `each`, tasks complete on their checks. With `end`, the round's closing review is then judged like a task's. */
+  readonly review: "each" | "end" | "none";
+  /** What a closing review at the `end` holds the work to, in place of its tasks' goals and checks. */
+  readonly closing?: Pick<TaskSpec, "goalState" | "checks" | "hosts"> | undefined;
+  /** Between the checks and a review, a verifier tries to show the change wrong. */
+  readonly challenge?: boolean;
+  /** tenon commits what a worker leaves uncommitted. */
+  readonly autoCommit?: boolean;
+  /** How often work is sent back before its task fails. By default there is no limit. */
+  readonly maxRepairs?: number;
   readonly delivery: "branch" | "pull-request";
   /** The commit that branches start from. */
   readonly base?: string | undefined;
@@ -37,6 +58,8 @@ export interface TaskSpec {
   /** As `--model` takes it. */
   readonly model?: string | undefined;
   readonly round?: string | undefined;
+  /** `inspect` gives it a worker that only reads. With `check`, it gets a worker only if its checks fail. */
+  readonly manner?: "inspect" | "check" | undefined;
   /** In the user's checkout. */
   readonly cwd: string;
   readonly policy: TaskPolicy;
@@ -72,6 +95,14 @@ export interface Task extends TaskSpec {
   readonly updatedAt: number;
   readonly place?: Place | undefined;
   readonly pullRequest?: PullRequest | undefined;
+  /** Its worker's last words. */
+  readonly summary?: string | undefined;
+  /** What the latest checks, verifier and reviewer said. */
+  readonly proof?:
+    | { readonly checks: readonly CheckResult[]; readonly verification?: string; readonly review?: string }
+    | undefined;
+  /** What last held it up. */
+  readonly obstacle?: "checks" | "review" | "decision" | "budget" | "error" | undefined;
   /** The commit that it completed at. */
   readonly result?: string | undefined;
   /** The commit that tenon's own merge made. */

@@ -23,6 +23,7 @@ const KINDS: Record<ResourceKind, Kind> = {
   skills: { flag: "skill", shared: [".agents/skills", ".claude/skills"], personal: [".agents/skills"] },
   prompts: { flag: "prompt-template", shared: [".claude/commands"] },
   roles: { shared: [".claude/agents"] },
+  profiles: {},
   themes: { flag: "theme" },
   workflows: {},
 };

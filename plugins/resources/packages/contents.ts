@@ -22,6 +22,7 @@ const RESOURCES: Record<ResourceKind, Shape> = {
   skills: { file: /(?<!\/readme)\.md$/i, marker: "SKILL.md" },
   prompts: { file: /\.md$/i },
   themes: { file: /\.json$/i },
+  profiles: { file: /\.md$/i },
   roles: { file: /\.md$/i },
   workflows: { file: /\.js$/i },
 };

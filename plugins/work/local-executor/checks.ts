@@ -9,8 +9,8 @@ import { shortened } from "tenon/plugin-api/kit/text";
 import { UNATTENDED } from "tenon/plugin-api/kit/shell-tool";
 import { Permissions } from "tenon/plugin-api/permissions";
 import { Processes } from "tenon/plugin-api/processes";
-import type { CheckResult, ChecksJob, JobContext } from "tenon/plugin-api/task-executor";
-import { OrchestratorSettings, type Check } from "tenon/plugin-api/tasks";
+import type { ChecksJob, JobContext } from "tenon/plugin-api/task-executor";
+import { OrchestratorSettings, type Check, type CheckResult } from "tenon/plugin-api/tasks";
 import { Threads } from "tenon/plugin-api/threads";
 import { limit } from "./limits.ts";
 
@@ -57,7 +57,9 @@ async function runCheck(
   rmSync(outputFile, { force: true });
   signal.throwIfAborted();
   const exitCode = deadline.aborted ? null : code;
-  const passed = exitCode === wanted && (check.output === undefined || matches(check.output, text));
+  // From 126 up, it could not be run or was killed, which reproduces nothing.
+  const isRight = check.fails ? exitCode !== null && exitCode > 0 && exitCode < 126 : exitCode === wanted;
+  const passed = isRight && (check.output === undefined || matches(check.output, text));
   const timeout = deadline.aborted ? [`It was stopped after ${checkTimeoutMs / 1000} s.`] : [];
   return { check, passed, exitCode, output: [shortened(text.trimEnd(), MAX_OUTPUT), ...timeout, ...notes].join("\n") };
 }

@@ -9,7 +9,7 @@ import { Git } from "tenon/plugin-api/kit/git";
 import { randomHex } from "tenon/plugin-api/kit/ids";
 import { shortened } from "tenon/plugin-api/kit/text";
 import { Permissions } from "tenon/plugin-api/permissions";
-import type { JobContext, PlaceJob, Snapshot } from "tenon/plugin-api/task-executor";
+import type { Diff, DiffJob, JobContext, PlaceJob, Snapshot } from "tenon/plugin-api/task-executor";
 import { isRepository } from "./worktrees.ts";
 
 const MAX_DIFF = 200_000;
@@ -67,28 +67,29 @@ async function guardOf(scope: Scope): Promise<(path: string) => boolean> {
   return (path) => isGuarded?.(path) === true && (isRuled?.(path) === true || !isExcepted?.(path));
 }
 
-export async function diff(
-  { place, since }: PlaceJob & { readonly since?: string | undefined },
-  context: JobContext,
-): Promise<string> {
-  if (!isRepository(place.directory)) return "";
+export async function diff({ place, since, until, paths = [] }: DiffJob, context: JobContext): Promise<Diff> {
   const git = new Git(context.scope, place.directory, context.signal);
-  const from = since ?? (await git.ask("merge-base", place.worktree?.base ?? "HEAD", "HEAD"));
-  if (from === undefined) return "";
-  const [tree, isGuarded] = await Promise.all([treeOf(git), guardOf(context.scope)]);
-  const paths = (await git.run("diff", "--name-only", "--no-renames", "-z", from, tree)).split("\0");
-  const hidden = paths.filter((path) => path && isGuarded(join(place.root, path)));
+  const from =
+    isRepository(place.directory) && (since ?? (await git.ask("merge-base", place.worktree?.base ?? "HEAD", "HEAD")));
+  if (!from) return { text: "", files: [] };
+  const [tree, isGuarded] = await Promise.all([until ?? treeOf(git), guardOf(context.scope)]);
+  const listing = await git.run("diff", "--name-status", "--no-renames", "-z", from, tree);
+  const files = [...listing.matchAll(/(.)\0([^\0]+)\0/g)].map(([, status, path = ""]) => ({
+    path,
+    isNew: status === "A",
+  }));
+  const hidden = files.map(({ path }) => path).filter((path) => isGuarded(join(place.root, path)));
+  const chosen = [...paths.map((path) => `:(literal)${path}`), ...hidden.map((path) => `:(exclude,literal)${path}`)];
+  // With chosen paths, no attribute that the work has set can pass them off as binary.
   const text = await git.run(
     "diff",
     ...PLAIN,
-    "--patch-with-stat",
+    paths.length > 0 ? "--text" : "--patch-with-stat",
     from,
     tree,
     "--",
-    ...hidden.map((path) => `:(exclude,literal)${path}`),
+    ...chosen,
   );
-  return [
-    ...hidden.map((path) => `[${path} changed. It is guarded, so it is not shown.]`),
-    shortened(text, MAX_DIFF),
-  ].join("\n");
+  const notes = hidden.map((path) => `[${path} changed. It is guarded, so it is not shown.]`);
+  return { text: [...notes, shortened(text, MAX_DIFF)].join("\n"), files };
 }

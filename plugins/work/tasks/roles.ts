@@ -29,6 +29,19 @@ export const ROLES: Readonly<Record<string, Role>> = {
     ],
     { excludeTools: ["model_policy", "model_upgrade"] },
   ),
+  inspector: role(
+    "Answers one task's question, and changes nothing",
+    ["You are the worker on one task, and you only read. End with what you found: the next task is given that text."],
+    { tools: [...READING, "bash", "request_decision", "search_reports"], readOnly: true },
+  ),
+  verifier: role(
+    "Tries to show a change wrong",
+    [
+      "You try to break a change that passes its checks. Run it with edge cases and hostile input, and look for what it",
+      "broke. Keep scratch files in /tmp, and leave the worktree as it is. Call conclude_verification.",
+    ],
+    { tools: [...READING, "bash", "conclude_verification"] },
+  ),
   reviewer: role(
     "Checks one task's work against its goal",
     [

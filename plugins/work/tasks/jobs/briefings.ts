@@ -4,6 +4,7 @@ import { Git } from "tenon/plugin-api/kit/git";
 import { shortened } from "tenon/plugin-api/kit/text";
 import { goalItems } from "../machine/goal-items.ts";
 import { carriesPullRequest } from "../machine/moves.ts";
+import { reviewItems } from "../machine/review.ts";
 import type { TaskRecord, ThreadRole } from "../machine/state.ts";
 import { forgeOf } from "./forge.ts";
 import { diffOf, includedIn, type Work } from "./work.ts";
@@ -17,7 +18,8 @@ const numbered = (lines: readonly string[]): string => lines.map((line, at) => `
 
 function checksOf({ checks = [] }: TaskRecord): string {
   const lines = checks.map(
-    ({ command, exitCode = 0, output }) => `${command}  (exit ${exitCode}${output ? `, /${output}/` : ""})`,
+    ({ command, exitCode = 0, output, fails }) =>
+      `${command}  (${fails ? "must fail" : `exit ${exitCode}`}${output ? `, /${output}/` : ""})`,
   );
   return lines.join("\n");
 }
@@ -26,7 +28,8 @@ function deliveryOf(work: Work): string | undefined {
   const { task } = work;
   const branch = task.place?.worktree?.branch;
   const merged = includedIn(work).map(({ title, result }) => `${result} (${title})`);
-  if (!branch) return undefined;
+  if (!branch || task.manner === "inspect") return undefined;
+  if (task.policy.autoCommit) return "You have a git worktree of your own. What you leave in it is committed for you.";
   return [
     `You have a git worktree of your own, on ${branch}. Commit all your work there, and stay on that branch.`,
     merged.length > 0 && `It must contain these commits, so merge any that it lacks: ${merged.join(", ")}.`,
@@ -44,12 +47,18 @@ function reportsOn({ store }: Work, ids: readonly string[]): string {
     .join("\n\n");
 }
 
+function summariesOf({ task, store }: Work): string {
+  const earlier = task.dependsOn.map((id) => store.get(id)).filter(({ summary }) => summary);
+  return earlier.map(({ title, summary = "" }) => `${title}: ${shortened(summary, 6000)}`).join("\n\n");
+}
+
 function forWorker(work: Work): Sections {
   const { task, store } = work;
   return {
     "current-state": task.currentState,
     "goal-state": task.goalState,
     checks: checksOf(task),
+    "earlier-tasks": summariesOf(work),
     delivery: deliveryOf(work),
     guidance: task.guidance.join("\n\n"),
     notes: store
@@ -63,14 +72,15 @@ function forWorker(work: Work): Sections {
 
 async function forReviewer(work: Work): Promise<Sections> {
   const { task, store } = work;
-  const common = { "state-before": task.currentState, "goal-items": numbered(goalItems(task.goalState)) };
+  const common = { "state-before": task.currentState, "goal-items": numbered(reviewItems(task)) };
   if (task.kind === "closing" && task.policy.review === "each") {
     const commits = task.dependsOn
       .map((id) => store.get(id))
       .map((done) => `${done.title}: ${done.mergeCommit ?? done.result ?? "in this directory"}`);
     return { ...common, commits: commits.join("\n"), reports: reportsOn(work, task.dependsOn) };
   }
-  const { reviewed, pullRequest } = task;
+  const { reviewed, pullRequest, checkEdits: paths = [] } = task;
+  const until = task.snapshot?.tree;
   return {
     ...common,
     "checks-that-pass": checksOf(task),
@@ -79,7 +89,10 @@ async function forReviewer(work: Work): Promise<Sections> {
     "pull-request":
       reviewed &&
       `#${pullRequest?.number} at ${reviewed.head}. Fail it if the body does not match the change.\n\n${reviewed.title}\n\n${reviewed.body}`,
-    diff: await diffOf(work),
+    verification: task.proof?.verification,
+    "earlier-tasks": summariesOf(work),
+    "changes-to-checks": paths.length > 0 && (await diffOf(work, { until, paths })).text,
+    diff: (await diffOf(work, { until })).text,
   };
 }
 
@@ -92,7 +105,7 @@ async function forAdvisor(work: Work): Promise<Sections> {
     "goal-items": numbered(goalItems(task.goalState)),
     reports: reportsOn(work, [task.id, ...task.dependsOn, ...dependents.map(({ id }) => id)]),
     "pull-request-body": task.pullRequest?.body,
-    diff: await diffOf(work),
+    diff: (await diffOf(work)).text,
   };
 }
 
@@ -118,10 +131,13 @@ async function forTriage(work: Work, tree: string | undefined): Promise<Sections
 
 export async function briefingFor(work: Work, role: ThreadRole, tree: string | undefined): Promise<string> {
   const { id, about = id, title } = work.task;
-  const sections = await { worker: forWorker, reviewer: forReviewer, advisor: forAdvisor, triage: forTriage }[role](
-    work,
-    tree,
-  );
+  const sections = await {
+    worker: forWorker,
+    verifier: forReviewer,
+    reviewer: forReviewer,
+    advisor: forAdvisor,
+    triage: forTriage,
+  }[role](work, tree);
   const parts = Object.entries(sections).flatMap(([tag, text]) =>
     text ? [`<${tag}>\n${shortened(text, MAX_SECTION)}\n</${tag}>`] : [],
   );

@@ -3,14 +3,13 @@ import { Settings } from "tenon/plugin-api";
 import { OrchestratorSettings, type Place } from "tenon/plugin-api/tasks";
 import type { Outcome, TaskRecord, ThreadStep } from "../machine/state.ts";
 import { briefingFor } from "./briefings.ts";
+import { check } from "./check.ts";
 import { cleanUp, readGate, requestMerge } from "./forge.ts";
 import { judge } from "./judge.ts";
 import { toolsFor } from "./thread-tools.ts";
-import { contextOf, executorOf, includedIn, jobOf, placeJobOf, type Work } from "./work.ts";
+import { commitsOf, contextOf, executorOf, jobOf, placeJobOf, type Work } from "./work.ts";
 
 const isIsolated = ({ role }: ThreadStep): boolean => role === "triage" || role === "advisor";
-
-const commitsOf = (work: Work): string[] => includedIn(work).flatMap(({ result }) => result ?? []);
 
 export async function perform(work: Work): Promise<Outcome> {
   const { step } = work.task;
@@ -43,7 +42,7 @@ async function conditionHolds(work: Work): Promise<boolean> {
 
 function worktreeName({ store }: Work, { policy, inherited, id }: TaskRecord): string | undefined {
   if (policy.worktrees === "none") return undefined;
-  return policy.worktrees === "shared" ? store.name || "shared" : (inherited ?? id.slice(2));
+  return policy.worktrees === "shared" ? (policy.sharedName ?? (store.name || "shared")) : (inherited ?? id.slice(2));
 }
 
 async function prepare(work: Work): Promise<Place> {
@@ -65,17 +64,6 @@ async function prepare(work: Work): Promise<Place> {
   return task.place?.worktree ? { ...place, worktree: task.place.worktree } : place;
 }
 
-async function check(work: Work): Promise<Outcome> {
-  const [executor, job, context] = [await executorOf(work), placeJobOf(work), contextOf(work)];
-  // Taken first, so that it is of the files that the checks were given.
-  const snapshot = await executor.snapshot({ ...job, includes: commitsOf(work) }, context);
-  return {
-    kind: "check",
-    snapshot,
-    results: await executor.runChecks({ ...job, checks: work.task.checks ?? [] }, context),
-  };
-}
-
 async function runThread(work: Work, step: ThreadStep): Promise<Outcome> {
   const { task, scope } = work;
   const [executor, job, context] = [await executorOf(work), placeJobOf(work), contextOf(work)];
@@ -86,7 +74,7 @@ async function runThread(work: Work, step: ThreadStep): Promise<Outcome> {
   const result = await executor.runThread(
     {
       ...job,
-      role: isClosing ? "closing-reviewer" : role,
+      role: isClosing ? "closing-reviewer" : role === "worker" && task.manner === "inspect" ? "inspector" : role,
       label: `${role} of ${task.about ?? task.id}`,
       model: role === "worker" ? (task.model ?? workerModel) : (task.policy.reviewerModel ?? reviewModel),
       round: task.round,

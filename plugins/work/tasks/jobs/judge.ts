@@ -36,7 +36,7 @@ export async function judge(work: Work, { report, unmet }: Step & { kind: "judge
 
   const previous = lastReview && {
     previousReview: shortened(lastReview.report, MAX_TEXT),
-    changesSince: shortened(await diffOf(work, lastReview.tree), MAX_TEXT),
+    changesSince: shortened((await diffOf(work, { since: lastReview.tree })).text, MAX_TEXT),
   };
   const state = { goal, review: shortened(report, MAX_TEXT), pullRequestBody: reviewed?.body, ...previous };
   const questions: typeof QUESTIONS & { progress?: typeof PROGRESS } = {

@@ -41,6 +41,12 @@ const TOOLS = {
       ["items"],
     ),
   },
+  conclude_verification: {
+    description: "Give your verdict. Then end with what you tried, and how to reproduce any fault.",
+    parameters: object({ holds: { type: "boolean", description: "False if you have shown the change wrong." } }, [
+      "holds",
+    ]),
+  },
   conclude_triage: {
     description:
       "decided: you have a way. needs-human: it concerns billing, personal data, revoking a key, or a product choice that " +
@@ -83,6 +89,7 @@ export function toolsFor(task: TaskRecord, role: ThreadRole): ToolDeclaration[] 
   const names: Record<ThreadRole, (keyof typeof TOOLS | false)[]> = {
     worker: ["request_decision", "send_note", "search_reports", carriesPullRequest(task) && "pull_request"],
     reviewer: ["request_decision", "search_reports", isJudged && "record_goal_items"],
+    verifier: ["conclude_verification"],
     triage: ["conclude_triage"],
     advisor: [],
   };

@@ -1,5 +1,12 @@
 import { TenonError } from "tenon/plugin-api";
-import { TaskExecutor, type JobContext, type PlaceJob, type TaskJob } from "tenon/plugin-api/task-executor";
+import {
+  TaskExecutor,
+  type Diff,
+  type DiffJob,
+  type JobContext,
+  type PlaceJob,
+  type TaskJob,
+} from "tenon/plugin-api/task-executor";
 import type { TaskRecord } from "../machine/state.ts";
 import type { Store } from "../store.ts";
 
@@ -33,8 +40,10 @@ export function includedIn({ task, store: { tasks } }: Work): TaskRecord[] {
 }
 
 /** The task's own change: on a branch of its own, that leaves out what it merged at its start. */
-export async function diffOf(work: Work, since?: string): Promise<string> {
+export async function diffOf(work: Work, range: Omit<DiffJob, keyof PlaceJob> = {}): Promise<Diff> {
   const { place, policy, kind } = work.task;
-  const start = policy.delivery === "branch" && kind !== "closing" ? place?.worktree?.start : undefined;
-  return (await executorOf(work)).diff({ ...placeJobOf(work), since: since ?? start }, contextOf(work));
+  const since = policy.delivery === "branch" && kind !== "closing" ? place?.worktree?.start : undefined;
+  return (await executorOf(work)).diff({ ...placeJobOf(work), since, ...range }, contextOf(work));
 }
+
+export const commitsOf = (work: Work): string[] => includedIn(work).flatMap(({ result }) => result ?? []);

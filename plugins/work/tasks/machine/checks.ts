@@ -1,13 +1,13 @@
-import type { CheckResult, Snapshot } from "tenon/plugin-api/task-executor";
-import { carriesPullRequest, complete, continueThread, go, newThread, report } from "./moves.ts";
-import type { Move, TaskRecord } from "./state.ts";
+import type { CheckResult } from "tenon/plugin-api/tasks";
+import { carriesPullRequest, complete, continueThread, go, newThread, repair } from "./moves.ts";
+import type { Move, Outcome, TaskRecord } from "./state.ts";
 import { escalate } from "./triage.ts";
 
 /** What differs between two runs that mean the same: durations, clock times, and the name of the log. */
 const INCIDENTAL = /\d[\d.]* ?(?:[µmn]?s|sec|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d[\d.]*|\S+\.log\b/g;
 
 function describe({ check, exitCode, output }: CheckResult): string {
-  const wanted = `exit code ${check.exitCode ?? 0}${check.output ? ` and output that matches /${check.output}/` : ""}`;
+  const wanted = `${check.fails ? "a failure" : `exit code ${check.exitCode ?? 0}`}${check.output ? ` and output that matches /${check.output}/` : ""}`;
   return `The check \`${check.command}\` must give ${wanted}. It gave ${exitCode ?? "none"}:\n${output}`;
 }
 
@@ -15,13 +15,16 @@ function describe({ check, exitCode, output }: CheckResult): string {
 export function sendBack(task: TaskRecord, fault: string): Move {
   const failure = { text: fault.replace(INCIDENTAL, "…"), tree: task.snapshot?.tree ?? "" };
   if (task.lastFailure?.text === failure.text && task.lastFailure.tree === failure.tree)
-    return escalate(task, {
-      role: "worker",
-      text: `The work is not moving: no file changed, and again:\n${failure.text}`,
-    });
-  return report(
+    return escalate(
+      { ...task, obstacle: "checks" },
+      {
+        role: "worker",
+        text: `The work is not moving: no file changed, and again:\n${failure.text}`,
+      },
+    );
+  return repair(
     continueThread({ ...task, lastFailure: failure }, "worker", `Not done yet.\n\n${fault}`),
-    "sent-back",
+    "checks",
     fault,
   );
 }
@@ -29,11 +32,13 @@ export function sendBack(task: TaskRecord, fault: string): Move {
 export function toReview(task: TaskRecord): Move {
   const passed = { ...task, lastFailure: undefined };
   const isReviewed = task.policy.review === "each" || task.kind === "closing" || carriesPullRequest(task);
-  return isReviewed ? newThread(passed, "reviewer") : complete(passed, "Its checks pass.");
+  return isReviewed
+    ? newThread(passed, task.policy.challenge ? "verifier" : "reviewer")
+    : complete(passed, "Its checks pass.");
 }
 
-export function afterChecks(before: TaskRecord, results: readonly CheckResult[], snapshot: Snapshot): Move {
-  const task = { ...before, snapshot };
+export function afterChecks(before: TaskRecord, { results, snapshot, checkEdits }: Outcome & { kind: "check" }): Move {
+  const task = { ...before, snapshot, checkEdits, proof: { checks: results } };
   const { uncommitted, missing } = snapshot;
   const faults = [
     ...results.filter(({ passed }) => !passed).map(describe),

@@ -20,7 +20,9 @@ export function afterOutage(
   if (step.outage?.kind === kind && !progressed) {
     const again = `The provider refused again, with no progress in between: ${text}`;
     if (role === "advisor") return halt(task, "failed", again);
-    return role === "triage" ? needsDecision(task, again) : escalate(task, { role, text: again });
+    return role === "triage"
+      ? needsDecision(task, again)
+      : escalate({ ...task, obstacle: "error" }, { role, text: again });
   }
   const resumeAt = resetsAt !== undefined && resetsAt > now ? resetsAt + MINUTE : now + WAIT_WITHOUT_RESET;
   const state = role === "triage" || role === "advisor" ? task.state : "waiting";

@@ -41,6 +41,14 @@ export function complete(task: TaskRecord, text: string): Move {
   return report(go({ ...task, state: "completed", result, request: undefined }, undefined), "completed", text);
 }
 
+/** Sends work back with this report, unless its policy allows no further repair. */
+export function repair(move: Move, obstacle: "checks" | "review", text: string): Move {
+  const task = { ...move.task, obstacle, repairs: (move.task.repairs ?? 0) + 1 };
+  return task.repairs > (task.policy.maxRepairs ?? Infinity)
+    ? halt(task, "failed", text)
+    : report({ task }, "sent-back", text);
+}
+
 type Extras = Pick<ThreadStep, "purpose" | "report">;
 
 /** Another turn in the role's thread, or in a new one if it has had none. */

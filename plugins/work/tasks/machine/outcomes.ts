@@ -4,7 +4,7 @@ import { afterChecks } from "./checks.ts";
 import { afterMergeRequest, afterReading } from "./delivery.ts";
 import { afterOutage } from "./faults.ts";
 import { continueThread, go, halt, MINUTE, newThread, report } from "./moves.ts";
-import { afterJudgement, afterReviewer } from "./review.ts";
+import { afterJudgement, afterReviewer, afterVerifier } from "./review.ts";
 import type { Moment, Move, Outcome, TaskRecord, ThreadStep } from "./state.ts";
 import { afterTriage, escalate } from "./triage.ts";
 
@@ -28,7 +28,8 @@ function afterThread(
   now: number,
 ): Move {
   if (result.ended === "account") return afterOutage(task, step, result, now);
-  if (result.ended !== "done") return halt(task, result.ended, result.text);
+  if (result.ended !== "done")
+    return halt({ ...task, obstacle: result.ended === "stopped" ? "budget" : "error" }, result.ended, result.text);
   const { text, calls } = result;
   const { role } = step;
   if (role === "triage") return afterTriage(task, calls["conclude_triage"], tree);
@@ -38,13 +39,17 @@ function afterThread(
     const paused = continueThread({ ...task, guidance: [...task.guidance, `Memo: ${text}`] }, role, "Carry on.");
     return halt(paused.task, "stopped", `Memo: ${text}`);
   }
-  if (calls["request_decision"]) return escalate(task, { role, text: requestText(calls["request_decision"]) });
-  return role === "worker" ? go(task, { kind: "check" }) : afterReviewer(task, step, text, calls["record_goal_items"]);
+  if (calls["request_decision"])
+    return escalate({ ...task, obstacle: "decision" }, { role, text: requestText(calls["request_decision"]) });
+  if (role === "verifier") return afterVerifier(task, text, calls["conclude_verification"]);
+  return role === "worker"
+    ? go({ ...task, summary: text }, { kind: "check" })
+    : afterReviewer(task, step, text, calls["record_goal_items"]);
 }
 
 function firstStep(task: TaskRecord): Move {
-  if (task.kind !== "closing") return newThread(task, "worker");
-  return task.policy.review === "end" ? go(task, { kind: "check" }) : newThread(task, "reviewer");
+  if (task.manner === "check") return go(task, { kind: "check" });
+  return newThread(task, task.kind === "closing" ? "reviewer" : "worker");
 }
 
 /** What a job that was told to stop still leaves: a worktree that now exists, or a report that was finished. */
@@ -65,7 +70,7 @@ export function afterJob(running: TaskRecord, outcome: Outcome, moment: Moment):
   }
   if (outcome.kind === "thread" && step?.kind === "thread")
     return afterThread(task, step, outcome.result, outcome.tree, moment.now);
-  if (outcome.kind === "check") return afterChecks(task, outcome.results, outcome.snapshot);
+  if (outcome.kind === "check") return afterChecks(task, outcome);
   if (outcome.kind === "gate" && step?.kind === "gate") return afterReading(task, step, outcome.reading, moment);
   if (outcome.kind === "judge" && step?.kind === "judge")
     return afterJudgement(task, step.report, step.unmet, outcome.judgement);
@@ -73,6 +78,6 @@ export function afterJob(running: TaskRecord, outcome: Outcome, moment: Moment):
 
   const text = outcome.kind === "error" ? outcome.text : outcome.kind === "cleanup" ? outcome.kept.join("\n") : "";
   if (step?.kind === "merge") return afterMergeRequest(task, { answer: "none", reason: text });
-  if (step?.kind !== "cleanup") return halt(task, "failed", text);
+  if (step?.kind !== "cleanup") return halt({ ...task, obstacle: "error" }, "failed", text);
   return text ? report(go(task, undefined), "completed", `Not all was cleaned up:\n${text}`) : go(task, undefined);
 }

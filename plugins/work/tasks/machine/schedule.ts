@@ -32,7 +32,9 @@ function worktreeOf(task: TaskRecord): string {
 export function closeRounds(draft: Draft): void {
   const mine = draft.all.filter(({ owner, state }) => owner === draft.moment.actor && state !== "closed");
   const covered = new Set(draft.all.flatMap(({ kind, dependsOn }) => (kind === "closing" ? dependsOn : [])));
-  const uncovered = mine.filter(({ kind, id }) => kind === "work" && !covered.has(id));
+  const uncovered = mine.filter(
+    ({ kind, id, policy }) => kind === "work" && policy.review !== "none" && !covered.has(id),
+  );
   const busy = new Set(
     mine.flatMap((task) => (task.kind !== "advice" && task.kind !== "merge" && !isFinished(task) ? [task.round] : [])),
   );
@@ -47,7 +49,7 @@ export function closeRounds(draft: Draft): void {
 }
 
 function addClosing(draft: Draft, round: string, tasks: readonly TaskRecord[]): void {
-  const { cwd = "", policy } = tasks[0] ?? {};
+  const { cwd = "", policy, model } = tasks.at(-1) ?? {};
   if (!policy) return;
   const isJudged = policy.review === "end";
   const checks = new Map(tasks.flatMap((task) => task.checks ?? []).map((check) => [JSON.stringify(check), check]));
@@ -57,6 +59,7 @@ function addClosing(draft: Draft, round: string, tasks: readonly TaskRecord[]): 
     goalState: tasks.map(({ title, goalState }) => `- ${title}: ${goalState.replaceAll("\n", "\n  ")}`).join("\n"),
     dependsOn: tasks.map(({ id }) => id),
     ...(isJudged && { checks: [...checks.values()], hosts: [...new Set(tasks.flatMap(({ hosts = [] }) => hosts))] }),
+    ...(isJudged && ({ ...policy.closing, manner: "check", model } as const)),
     round,
     cwd,
     policy: { ...policy, delivery: "branch", worktrees: isJudged ? policy.worktrees : "none" },

@@ -1,9 +1,9 @@
 // The state of a graph. A running task has one step, which is stored before anything is done about it.
 import type { MergeAnswer, PullRequest } from "tenon/plugin-api/forge";
-import type { CheckResult, Snapshot, ThreadResult } from "tenon/plugin-api/task-executor";
-import type { Place, Report, Task } from "tenon/plugin-api/tasks";
+import type { Snapshot, ThreadResult } from "tenon/plugin-api/task-executor";
+import type { CheckResult, Place, Report, Task } from "tenon/plugin-api/tasks";
 
-export type ThreadRole = "worker" | "reviewer" | "triage" | "advisor";
+export type ThreadRole = "worker" | "verifier" | "reviewer" | "triage" | "advisor";
 
 export interface ThreadStep {
   readonly kind: "thread";
@@ -40,7 +40,7 @@ export type Step =
 export interface Request {
   readonly text: string;
   /** The thread that continues with the answer. */
-  readonly role: "worker" | "reviewer";
+  readonly role: "worker" | "verifier" | "reviewer";
 }
 
 export interface Decision {
@@ -70,6 +70,10 @@ export interface TaskRecord extends Task {
 
   /** The files at the last check. */
   readonly snapshot?: Snapshot | undefined;
+  /** Those of its changes that could have weakened its checks. */
+  readonly checkEdits?: readonly string[] | undefined;
+  /** How often it was sent back. */
+  readonly repairs?: number | undefined;
   readonly lastFailure?: { readonly text: string; readonly tree: string } | undefined;
   readonly lastReview?: { readonly report: string; readonly tree: string } | undefined;
 
@@ -122,7 +126,12 @@ export type Outcome =
   | { readonly kind: "condition"; readonly passed: boolean }
   | { readonly kind: "prepare"; readonly place: Place }
   | { readonly kind: "thread"; readonly result: ThreadResult; readonly tree?: string | undefined }
-  | { readonly kind: "check"; readonly results: readonly CheckResult[]; readonly snapshot: Snapshot }
+  | {
+      readonly kind: "check";
+      readonly results: readonly CheckResult[];
+      readonly snapshot: Snapshot;
+      readonly checkEdits?: readonly string[];
+    }
   | { readonly kind: "gate"; readonly reading: Reading }
   | { readonly kind: "judge"; readonly judgement: Judgement }
   | { readonly kind: "merge"; readonly answer: MergeAnswer }
