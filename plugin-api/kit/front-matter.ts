@@ -72,6 +72,16 @@ export class FrontMatter {
     throw new Error(`${key} must be a list of names`);
   }
 
+  /** A YAML list, or else one item that may hold spaces. */
+  lines(key: string): string[] {
+    const text = this.text(key);
+    return /^\s*(#.*\s*)*[[-]/.test(this.#sources.get(foldKey(key)) ?? "")
+      ? (this.list(key) ?? [])
+      : text
+        ? [text]
+        : [];
+  }
+
   #add(entry: string): void {
     if (entry.trim() === "") return;
     const [, key, source = ""] = KEY_LINE.exec(entry) ?? [];

@@ -5,7 +5,8 @@ import { Args, Commands, Terminal } from "tenon/plugin-api/cli";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { installationRoot } from "tenon/plugin-api/kit/plugin-paths";
 import { printReport } from "tenon/plugin-api/kit/report";
-import { scaffold } from "./scaffold.ts";
+import { usableName } from "tenon/plugin-api/kit/resource-files";
+import { profileScaffold, scaffold } from "./scaffold.ts";
 
 export default definePlugin((ctx) => {
   ctx.contribute(Commands, "plugin new", { run: create });
@@ -15,7 +16,10 @@ export default definePlugin((ctx) => {
 
 function create(scope: Scope): void {
   const { cwd, version } = scope.use(Host);
-  const [typed = ""] = scope.use(Args).positionals;
+  const profile = scope.use(Args).string("profile");
+  const [typed = profile] = scope.use(Args).positionals;
+  if (typed === undefined)
+    throw new UsageError("Name the new directory: tenon plugin new <directory>", { code: "bad_arguments" });
   const directory = resolveTyped(typed, cwd);
   const id = basename(directory);
   if (!/^[a-z0-9][a-z0-9._-]*$/.test(id) || id === "tenon") {
@@ -25,10 +29,26 @@ function create(scope: Scope): void {
   if (existsSync(directory) && readdirSync(directory).some((name) => name !== ".git")) {
     throw new UsageError(`${directory} is not empty.`, { code: "bad_arguments", remedy: "Name a new directory." });
   }
+  if (profile !== undefined) return createProfile(scope, directory, profile);
   mkdirSync(directory, { recursive: true });
   for (const [name, text] of Object.entries(scaffold(id, version))) writeFileSync(join(directory, name), text);
   link(directory);
   printReport(scope, { directory }, `Made ${directory}. In it, run:\n  npm install\n  npm test\n  tenon -e .\n`);
+}
+
+function createProfile(scope: Scope, directory: string, name: string): void {
+  const file = join(directory, "profiles", `${usableName(name)}.md`);
+  mkdirSync(join(directory, "profiles"), { recursive: true });
+  writeFileSync(file, profileScaffold(name));
+  writeFileSync(
+    join(directory, "package.json"),
+    `${JSON.stringify({ name: basename(directory), version: "0.1.0" }, null, 2)}\n`,
+  );
+  printReport(
+    scope,
+    { directory },
+    `Made ${file}. Edit it, then run:\n  tenon plugin profiles ${directory}\n  tenon install ${directory}\n`,
+  );
 }
 
 /** tenon cannot be a dependency, as the package of that name on npm is another program. */

@@ -72,3 +72,17 @@ export function scaffold(id: string, version: string): Record<string, string> {
     ".gitignore": "node_modules/\n*.tgz\n",
   };
 }
+
+export const profileScaffold = (name: string): string => `---
+description: A ${name} project
+detect: [Makefile]
+keywords: [${name}]
+shape:
+  - Read the code that is involved
+  - Make the change, with its tests
+verify:
+  - make test
+---
+
+Write here what planners and workers should know about this kind of project.
+`;

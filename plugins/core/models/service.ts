@@ -57,7 +57,10 @@ export class ModelService implements Models {
     // A gateway's own ids start with a vendor's name.
     const stays = (baseUrl ?? apiKey) !== undefined && (!isForeign(name) || isForeign(id));
     const choice = stays ? { ...reach?.chosen, provider, thinking: undefined } : {};
-    return this.select(scope, { choice: { ...choice, model: name } });
+    // Such a server gets names as they are, so a full name loses its provider here.
+    const own = id.startsWith(`${provider}/`) ? `${provider}/${provider}/` : `${provider}/`;
+    const isFull = stays && baseUrl !== undefined && name.startsWith(own);
+    return this.select(scope, { choice: { ...choice, model: isFull ? name.slice(provider.length + 1) : name } });
   }
 
   async scoped(scope: Scope): Promise<ModelChoice[]> {

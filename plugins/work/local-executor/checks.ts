@@ -5,9 +5,10 @@ import { stripVTControlCharacters } from "node:util";
 import { Settings } from "tenon/plugin-api";
 import type { Session } from "tenon/plugin-api/agent";
 import { randomHex } from "tenon/plugin-api/kit/ids";
+import { installationRoot } from "tenon/plugin-api/kit/plugin-paths";
 import { shortened } from "tenon/plugin-api/kit/text";
 import { UNATTENDED } from "tenon/plugin-api/kit/shell-tool";
-import { Permissions } from "tenon/plugin-api/permissions";
+import { Permissions, ReadablePaths } from "tenon/plugin-api/permissions";
 import { Processes } from "tenon/plugin-api/processes";
 import type { ChecksJob, JobContext } from "tenon/plugin-api/task-executor";
 import { OrchestratorSettings, type Check, type CheckResult } from "tenon/plugin-api/tasks";
@@ -73,7 +74,11 @@ export async function runChecks(job: ChecksJob, { scope, signal }: JobContext): 
     cwd: job.place.cwd,
     throwaway: true,
     unattended: true,
-    setUp: (own) => limit(own, job),
+    setUp(own) {
+      // A profile's check may be one of tenon's commands, and tenon may lie in the /tmp that the sandbox hides.
+      own.contribute(ReadablePaths, "tenon", { paths: [installationRoot(), process.execPath] });
+      return limit(own, job);
+    },
   });
   try {
     const results: CheckResult[] = [];

@@ -3,14 +3,9 @@ import { expect, test } from "vitest";
 import { launchScripted, processesOf, runScripted, tenon } from "../../../fixtures/cli.ts";
 import { commitFile, crew, doing, review } from "../../../fixtures/model/crew.ts";
 import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
-import { Project } from "../../../fixtures/project.ts";
+import { committedProject, Project } from "../../../fixtures/project.ts";
 
-function repository(files = {}) {
-  const project = new Project({ "README.md": "A project.\n", ...files });
-  project.git("add", "-A");
-  project.git("commit", "-qm", "Start");
-  return project;
-}
+const repository = (files = {}) => committedProject({ "README.md": "A project.\n", ...files });
 
 const task = (title, more = {}) => ({
   title,

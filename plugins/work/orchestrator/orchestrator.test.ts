@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { chatFixture } from "../../../fixtures/chat.ts";
 import { commitFile, crew, doing } from "../../../fixtures/model/crew.ts";
 import { failWith } from "../../../fixtures/model/script.ts";
-import { Project } from "../../../fixtures/project.ts";
+import { committedProject } from "../../../fixtures/project.ts";
 
 const task = (title, more = {}) => ({ title, currentState: "Not done.", goalState: "It is done.", ...more });
 const ASK = ["request_decision", { problem: "Which plan?", options: ["A", "B"], recommendation: "B" }];
@@ -12,12 +12,7 @@ const NEEDS_USER = ["conclude_triage", { conclusion: "needs-human", grounds: "Bi
 const never = () => new Promise(() => {});
 const toolsIn = ({ body }) => body.tools.map((tool) => tool.function.name).toSorted();
 
-function repository(files = {}) {
-  const project = new Project({ "sub/a.txt": "a\n", ...files });
-  project.git("add", "-A");
-  project.git("commit", "-qm", "Start");
-  return project;
-}
+const repository = (files = {}) => committedProject({ "sub/a.txt": "a\n", ...files });
 
 /** `call` has the main session's model make one call. */
 async function orchestrate(players = {}, { project = repository(), ...options } = {}) {

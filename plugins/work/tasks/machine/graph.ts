@@ -40,7 +40,7 @@ export function dependenciesOf(draft: Draft, ids: readonly string[]): string[] {
   return [...new Set(ids)];
 }
 
-export const mergingInto = (draft: Draft, id: string): string[] =>
+const mergingInto = (draft: Draft, id: string): string[] =>
   draft.all.flatMap((task) => (task.mergeInto === id && task.state !== "closed" ? [task.id] : []));
 
 /** Makes the target wait for a task that merges into it. */

@@ -1,0 +1,92 @@
+// Writes a run's evidence, and after a failure its recovery plan. Done again, it gives the same bytes.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Scope } from "tenon/plugin-api";
+import { Evidence } from "tenon/plugin-api/evidence";
+import { Git } from "tenon/plugin-api/kit/git";
+import type { TaskStatus } from "tenon/plugin-api/tasks";
+import { stringify } from "yaml";
+import { recoveryOf, reproducersIn } from "./recovery.ts";
+import type { Result, Run, RunStore } from "./store.ts";
+import { finalChecks } from "./tasks.ts";
+
+interface Finalizing {
+  readonly scope: Scope;
+  readonly store: RunStore;
+  readonly tasks: readonly TaskStatus[];
+}
+
+const PATCH = "change.patch";
+const EXACT = [
+  "--binary",
+  "--full-index",
+  "--no-ext-diff",
+  "--no-textconv",
+  "--no-color",
+  "--src-prefix=a/",
+  "--dst-prefix=b/",
+];
+
+const json = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+function recordsOf(run: Run, tasks: readonly TaskStatus[]): [file: string, text: string][] {
+  const labels = new Map(finalChecks(run).map(({ command, label }) => [command, label]));
+  const commands = tasks.flatMap(({ title, kind, proof }) =>
+    (proof?.checks ?? []).map(({ check, ...outcome }) => ({
+      step: kind === "closing" ? "final" : title,
+      label: labels.get(check.command),
+      ...check,
+      ...outcome,
+    })),
+  );
+  const { verification, review } = tasks.find(({ kind }) => kind === "closing")?.proof ?? {};
+  const texts = Object.entries({
+    "plan.yaml": run.plan && stringify({ ...run.plan, ...(run.plan.phases && { planned: run.planned }) }),
+    ...Object.fromEntries(
+      commands.map((record, at) => [`commands/${String(at + 1).padStart(3, "0")}.json`, json(record)]),
+    ),
+    "verification.md": verification,
+    "review.md": review,
+  });
+  return texts.flatMap(([file, text]) => (text === undefined ? [] : [[file, text]]));
+}
+
+export async function finalize(run: Run, { scope, store, tasks }: Finalizing): Promise<Result> {
+  const { spec, ending = { status: "failed", detail: "" } } = run;
+  const evidence = join(store.directoryOf(run), "evidence");
+  rmSync(evidence, { recursive: true, force: true });
+  mkdirSync(evidence, { recursive: true, mode: 0o700 });
+
+  const [git, branch, base = ""] = [new Git(scope, spec.root), `task/${run.worktree}`, spec.baseCommit];
+  const tip = await git.commitOf(`refs/heads/${branch}`);
+  // The commit that was reviewed, wherever the branch has gone since.
+  const headCommit = tasks.find(({ kind }) => kind === "closing")?.result ?? tip;
+  await git.run("diff", ...EXACT, `--output=${join(evidence, PATCH)}`, base, headCommit ?? base);
+  const changedFiles = (await git.run("diff", "--name-only", "-z", base, headCommit ?? base))
+    .split("\0")
+    .filter(Boolean);
+  const outcome = { ...ending, branch: tip && branch, headCommit, changedFiles };
+
+  const records = recordsOf(run, tasks);
+  const result = json({ runId: run.id, specDigest: run.specDigest, baseCommit: base, ...outcome });
+  for (const [file, text] of [["spec.json", json(spec)], ...records, ["result.json", result]] as const) {
+    mkdirSync(dirname(join(evidence, file)), { recursive: true });
+    writeFileSync(join(evidence, file), text);
+  }
+  const seal = scope
+    .use(Evidence)
+    .seal(evidence, ["spec.json", PATCH, ...records.map(([file]) => file), "result.json"]);
+
+  const recovery = ending.status === "failed" ? recoveryOf(run, tasks) : undefined;
+  const recoveryPlan = recovery && join(store.directoryOf(run), "recovery.yaml");
+  if (recoveryPlan) writeFileSync(recoveryPlan, stringify(recovery));
+  return {
+    ...outcome,
+    worktree: tasks.find(({ place }) => place)?.place?.directory,
+    patch: join(evidence, PATCH),
+    evidence,
+    seal,
+    recoveryPlan,
+    owedReproducers: recovery && reproducersIn(recovery.steps),
+  };
+}

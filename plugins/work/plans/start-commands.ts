@@ -1,0 +1,139 @@
+// The commands that do work, in the foreground.
+import { readFileSync, statSync } from "node:fs";
+import { Host, UsageError, type Scope } from "tenon/plugin-api";
+import { Agent, Session, type SessionOptions } from "tenon/plugin-api/agent";
+import { Args, Terminal } from "tenon/plugin-api/cli";
+import { resolveTyped } from "tenon/plugin-api/kit/paths";
+import { printReport } from "tenon/plugin-api/kit/report";
+import { oneLine, printable, requireText } from "tenon/plugin-api/kit/text";
+import { maskingIn } from "tenon/plugin-api/kit/verify-command";
+import { Models } from "tenon/plugin-api/models";
+import type { Plan } from "./format/types.ts";
+import { driveAndRecover, driveWorkflow, isWorkflow, load, runOf } from "./launch.ts";
+import { newPlan } from "./new-plan.ts";
+import { printResult } from "./report-commands.ts";
+import { drive, newRun, type Driving } from "./runs/runner.ts";
+import { checkStart, freeze, type LabelledCheck } from "./runs/spec.ts";
+import { RunStore, type Run, type RunEvent } from "./runs/store.ts";
+
+const MAX_RECOVERIES = 20;
+
+const usage = (message: string, remedy?: string): UsageError =>
+  new UsageError(message, { code: "bad_arguments", remedy });
+
+const pathOf = (scope: Scope, typed: string): string => resolveTyped(typed, scope.use(Host).cwd);
+
+function recoveriesOf(scope: Scope): number {
+  const count = Number(scope.use(Args).string("recover") ?? 0);
+  if (Number.isInteger(count) && count >= 0 && count <= MAX_RECOVERIES) return count;
+  throw usage(`--recover takes a whole number from 0 to ${MAX_RECOVERIES}.`);
+}
+
+function printEvent(scope: Scope, event: RunEvent, run: Run): void {
+  const args = scope.use(Args);
+  const isShown = args.has("follow") || (event.type === "stage" && !args.has("quiet"));
+  const line = args.has("json") ? JSON.stringify({ runId: run.id, ...event }) : `${run.id} ${oneLine(event.text, 300)}`;
+  if (isShown) scope.use(Terminal).stderr.write(`${printable(line)}\n`);
+}
+
+/** The session is never prompted, so none is stored. It gives the threads their model, permissions and budget. */
+async function inSession<T>(root: Scope, work: (driving: Driving) => Promise<T>, options?: SessionOptions): Promise<T> {
+  const store = await RunStore.open(root);
+  const session = await root.use(Agent).open(options);
+  try {
+    const { signal } = root.use(Terminal);
+    return await work({ scope: session.scope, store, signal, onEvent: (event, run) => printEvent(root, event, run) });
+  } finally {
+    await session.close();
+  }
+}
+
+async function runFile(path: string, driving: Driving): Promise<Run> {
+  const { scope, store } = driving;
+  const [file, typed, recoveries] = [load(scope, store, path), scope.use(Args).string("origin"), recoveriesOf(scope)];
+  const origin = typed === undefined ? undefined : store.get(typed);
+  if (origin && origin.result?.status !== "failed")
+    throw usage(`--origin takes a failed run, and ${origin.id} is ${store.statusOf(origin)}.`);
+  if (isWorkflow(file.content)) return driveWorkflow(file, origin, recoveries, driving);
+  if (origin) throw usage("--origin is for a workflow.", `To recover, run its plan: ${origin.result?.recoveryPlan}`);
+  return driveAndRecover(await runOf(scope, store, file.content), recoveries, driving);
+}
+
+export const planRun = async (scope: Scope): Promise<number> =>
+  printResult(
+    scope,
+    await inSession(scope, (driving) => runFile(pathOf(scope, scope.use(Args).positionals[0] ?? ""), driving)),
+  );
+
+export function planNew(scope: Scope): Promise<number | void> {
+  const args = scope.use(Args);
+  const [out, goal] = [args.string("out"), [...args.positionals, ...args.literals].join(" ")];
+  recoveriesOf(scope);
+  return inSession(scope, async (driving) => {
+    const file = await newPlan(driving.scope, {
+      goal,
+      isPhased: args.has("phased"),
+      file: out && pathOf(scope, out),
+      signal: driving.signal,
+    });
+    if (!args.has("run")) return printReport(scope, { file }, `${file}\n`);
+    scope.use(Terminal).stderr.write(printable(`Wrote ${file}\n`));
+    return printResult(scope, await runFile(file, driving));
+  });
+}
+
+export async function planValidate(scope: Scope): Promise<void> {
+  const { path, content } = load(
+    scope,
+    await RunStore.open(scope),
+    pathOf(scope, scope.use(Args).positionals[0] ?? ""),
+  );
+  const { steps = [], phases = [] } = content as Plan;
+  const parts = isWorkflow(content)
+    ? `${Object.keys(content.nodes).length} nodes`
+    : `${steps.length} steps, ${phases.length} phases`;
+  printReport(scope, content, `${path} is valid: ${parts}.\n`);
+}
+
+function checkOf(typed: string): LabelledCheck {
+  // A label is in lower case, so that `CI=1 npm test` is a command.
+  const [, label = typed, command = typed] = /^([a-z][a-z\d_-]*)=(.*)$/s.exec(typed) ?? [];
+  const masking = maskingIn(command);
+  if (masking) throw usage(`\`${command}\` cannot be a check: ${masking}.`);
+  return { label, command };
+}
+
+function goalOf(scope: Scope): string {
+  const args = scope.use(Args);
+  const file = args.has("goal-file") ? pathOf(scope, args.string("goal-file") ?? "") : undefined;
+  if (file && !statSync(file, { throwIfNoEntry: false })) throw usage(`There is no file ${file}.`);
+  const goal = (file ? requireText(readFileSync(file), file) : args.string("goal"))?.trim();
+  if (!goal || goal.length > 50_000)
+    throw usage("A run needs a goal, of up to 50,000 characters.", "Pass --goal or --goal-file.");
+  return goal;
+}
+
+export async function runStart(root: Scope): Promise<number> {
+  const [goal, checks, recoveries] = [goalOf(root), root.use(Args).strings("verify").map(checkOf), recoveriesOf(root)];
+  const run = await inSession(root, async (driving) => {
+    const spec = await freeze(driving.scope, { goal }, checks);
+    await checkStart(driving.scope, spec);
+    return driveAndRecover(newRun(spec, undefined), recoveries, driving);
+  });
+  return printResult(root, run);
+}
+
+export async function runResume(scope: Scope): Promise<number> {
+  const run = (await RunStore.open(scope)).get(scope.use(Args).positionals[0] ?? "");
+  if (run.result) return printResult(scope, run);
+  const widening = ["allow", "add-dir"].find((flag) => scope.use(Args).has(flag));
+  if (widening) throw usage(`A run keeps the permissions that it started with, so --${widening} cannot be added.`);
+  const { cwd, safety, model, plannerModel, reviewerModel } = run.spec;
+  async function resume(driving: Driving): Promise<Run> {
+    // A model that is out of reach must not fail the run: the right flags can still resume it.
+    const own = driving.scope.use(Session).model;
+    for (const name of [model, plannerModel, reviewerModel]) await scope.use(Models).selectBeside(driving.scope, own, name);
+    return drive(driving.store.get(run.id), driving);
+  }
+  return printResult(scope, await inSession(scope, resume, { cwd, settings: safety }));
+}
