@@ -60,7 +60,7 @@ test("a run goes through its stages to a branch, a patch and evidence, and leave
   expect((await verify("--seal", "00")).code).toBe(1);
 
   const [bundle, evidence] = [project.path("../bundle"), await (await bootFixture()).scope.load(Evidence)];
-  const files = readdirSync(bundle, { recursive: true }).filter((name) => name !== "commands");
+  const files = readdirSync(bundle, { recursive: true, encoding: "utf8" }).filter((name) => name !== "commands");
   expect(files).toEqual(
     expect.arrayContaining(["spec.json", "change.patch", "commands/002.json", "review.md", "verification.md"]),
   );

@@ -132,7 +132,8 @@ export async function runResume(scope: Scope): Promise<number> {
   async function resume(driving: Driving): Promise<Run> {
     // A model that is out of reach must not fail the run: the right flags can still resume it.
     const own = driving.scope.use(Session).model;
-    for (const name of [model, plannerModel, reviewerModel]) await scope.use(Models).selectBeside(driving.scope, own, name);
+    for (const name of [model, plannerModel, reviewerModel])
+      await scope.use(Models).selectBeside(driving.scope, own, name);
     return drive(driving.store.get(run.id), driving);
   }
   return printResult(scope, await inSession(scope, resume, { cwd, settings: safety }));

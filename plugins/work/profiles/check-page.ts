@@ -13,7 +13,15 @@ import { runProgram } from "tenon/plugin-api/kit/program";
 import { Processes } from "tenon/plugin-api/processes";
 
 const WAIT_MS = 120_000;
-const BROWSERS = ["chromium", "chromium-browser", "google-chrome", "chrome"];
+/** The whole browser needs a Unix socket, which the sandbox forbids, so the headless shell comes first. */
+const BROWSERS = [
+  "chromium-headless-shell",
+  "chrome-headless-shell",
+  "chromium",
+  "chromium-browser",
+  "google-chrome",
+  "chrome",
+];
 const FLAGS = [
   "--headless",
   // Checks run in tenon's sandbox, inside which Chromium cannot make its own.
@@ -47,7 +55,7 @@ const statusOf = (url: string, signal: AbortSignal): Promise<number | undefined>
 async function load(scope: Scope, url: string, scratch: string, signal: AbortSignal): Promise<void> {
   const directories = (scope.use(Host).env["PATH"] ?? "").split(delimiter);
   const browser = BROWSERS.flatMap((name) => directories.map((directory) => join(directory, name))).find(existsSync);
-  if (!browser) throw failure("The browser check needs Chromium, which is not on the PATH.");
+  if (!browser) throw failure("The browser check needs chromium-headless-shell, which is not on the PATH.");
   const argv = [browser, ...FLAGS, `--user-data-dir=${scratch}`, url] as const;
   const { code, stdout, stderr } = await runProgram({
     argv,
@@ -56,7 +64,8 @@ async function load(scope: Scope, url: string, scratch: string, signal: AbortSig
     owner: scope,
     signal,
   });
-  if (code !== 0) throw failure(`Chromium failed: ${stderr.slice(-2000)}`);
+  if (code !== 0)
+    throw failure(`Chromium failed: ${stderr.slice(-2000)}`, "In the sandbox, it takes chromium-headless-shell.");
   const errors = [...stderr.matchAll(/:CONSOLE\S*\] "(Uncaught .*)/g)].map(([, error]) => error);
   if (errors.length > 0) throw failure(`${url} has script errors:\n${errors.join("\n")}`);
   if (/<body[^>]*>\s*<\/body>/.test(stdout)) throw failure(`${url} is blank.`);

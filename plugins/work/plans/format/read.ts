@@ -77,8 +77,9 @@ export function readPlanFile(path: string, more: (content: Plan | Workflow) => P
   // An unquoted `! grep x` would be read as a tag, and lose its negation.
   const tagged: string[] = [];
   visit(document, {
-    Node: (_, { tag, range }) =>
-      void (tag && tagged.push(at(range?.[0] ?? 0, "a value that starts with ! must be in quotes"))),
+    Node(_, { tag, range }) {
+      if (tag) tagged.push(at(range?.[0] ?? 0, "a value that starts with ! must be in quotes"));
+    },
   });
   const syntax = [...document.errors.map(({ pos, message }) => at(pos[0], message)), ...tagged];
   if (syntax.length > 0) throw invalidPlan(syntax.slice(0, 5));

@@ -112,8 +112,7 @@ class Runner {
     const unsubscribe = graph.subscribe((reports) => this.#observe(graph, reports));
     try {
       for (const task of graph.list())
-        if (graph.get(task.id).state === "waiting")
-          graph.send({ type: "rerun", id: task.id });
+        if (graph.get(task.id).state === "waiting") graph.send({ type: "rerun", id: task.id });
       return (
         (await this.#rounds(graph, place)) ?? { status: "completed", detail: graph.list().at(-1)?.proof?.review ?? "" }
       );

@@ -101,6 +101,10 @@ export function failureOf(tasks: readonly TaskStatus[], lastReportOn: (id: strin
   const left = tasks.filter(({ state }) => state !== "completed");
   const culprit = left.find(({ state }) => state !== "waiting") ?? left[0];
   return (
-    culprit && { status: "failed", stopReason: REASONS[culprit.obstacle ?? "error"], detail: culprit.question ?? lastReportOn(culprit.id) }
+    culprit && {
+      status: "failed",
+      stopReason: REASONS[culprit.obstacle ?? "error"],
+      detail: culprit.question ?? lastReportOn(culprit.id),
+    }
   );
 }
