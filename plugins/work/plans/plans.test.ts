@@ -39,7 +39,9 @@ test.each([
   [`${PLAN}    depends_on: [later]\n`, ':11:18: "later" is not the id of an earlier step'],
   [`${PLAN}    expected_paths: [../x]\n`, ":11:22: ../x is outside"],
   [`${PLAN}intent: fix\n`, ":11:1: a fix needs a reproducer"],
-  [PLAN.replace("  - id: mend", "\t- id: mend"), ":6:1: Tabs"],
+  [PLAN.replace("  - id: mend", "\t- id: mend"), ":6:1: this line is indented with a tab"],
+  [`\`\`\`yaml\n${PLAN}\`\`\`\n`, ":1:1: this is a Markdown code fence"],
+  [PLAN.replace("goal: ", "goal:\u00a0"), ":1:5: there is a no-break"],
   ["workflow: w\nentry: a\nnodes:\n  b: {}\n", ':2:1: there is no node "a"'],
   ["", ":1:1: the file must be a mapping"],
 ])("an invalid plan is reported by line and column (%#)", async (text, message) => {

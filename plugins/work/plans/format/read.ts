@@ -10,6 +10,13 @@ import type { Plan, Problem, Workflow } from "./types.ts";
 
 const MAX_BYTES = 2 ** 20;
 
+/** Slips for which the parser's own message points somewhere else. */
+const SLIPS = [
+  [/^```/m, "this is a Markdown code fence. Remove it, and the one that closes it"],
+  [/^ *\t/m, "this line is indented with a tab. Use spaces"],
+  [/[:-][\u00a0\u3000]|^ *[\u00a0\u3000]/m, "there is a no-break or wide space here. Use a plain one"],
+] as const;
+
 export interface PlanFile {
   readonly path: string;
   readonly text: string;
@@ -40,7 +47,7 @@ function problemOf({ instancePath, keyword, params, message }: ErrorObject): Pro
 }
 
 function problemsIn(content: unknown): Problem[] {
-  const isWorkflow = isRecord(content) && "workflow" in content;
+  const isWorkflow = isRecord(content) && ("workflow" in content || "nodes" in content);
   const validate = new Ajv({ allErrors: true, meta: false, validateSchema: false }).compile(
     isWorkflow ? WORKFLOW : PLAN,
   );
@@ -82,7 +89,8 @@ export function readPlanFile(path: string, more: (content: Plan | Workflow) => P
     },
   });
   const syntax = [...document.errors.map(({ pos, message }) => at(pos[0], message)), ...tagged];
-  if (syntax.length > 0) throw invalidPlan(syntax.slice(0, 5));
+  const slips = SLIPS.flatMap(([pattern, message]) => (pattern.test(text) ? [at(text.search(pattern), message)] : []));
+  if (syntax.length > 0) throw invalidPlan([...slips, ...syntax].slice(0, 5));
 
   const content = document.toJS();
   const found = problemsIn(content);
