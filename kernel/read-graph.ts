@@ -55,10 +55,21 @@ export async function readGraph(options: BootOptions, reload: Plugins["reload"],
 
   const userLayers = await readSettings(home, "settings", "user");
   const policy = userLayers[0]?.values["defaultProjectTrust"];
-  const projectDir = (await isTrusted(trust, options.trustProject, policy, warn)) ? trust.directory : undefined;
+  const isTrusted = await verdictOn(trust, options.trustProject, policy, warn);
+  const projectDir = isTrusted ? trust.directory : undefined;
   const fileLayers = [...userLayers, ...(projectDir ? await readProjectSettings(projectDir) : [])];
   const debug = options.debug ?? ((): void => {});
-  const host: Host = { version: installation.version, env, home, cwd, projectDir, isEmbedded, warn, debug };
+  const host: Host = {
+    version: installation.version,
+    env,
+    home,
+    cwd,
+    projectDir,
+    distrustsProject: isTrusted === false,
+    isEmbedded,
+    warn,
+    debug,
+  };
 
   const hostSettings = options.settings ?? {};
   const foundation: Foundation = {
@@ -91,15 +102,16 @@ export async function readGraph(options: BootOptions, reload: Plugins["reload"],
   };
 }
 
-async function isTrusted(
+/** Nothing if there is nothing to trust. */
+async function verdictOn(
   trust: ProjectTrust,
   choice: boolean | undefined,
   policy: unknown,
   warn: Host["warn"],
-): Promise<boolean> {
+): Promise<boolean | undefined> {
   if (choice === false) return false;
   const state = await trust.state();
-  if (state === "empty") return false;
+  if (state === "empty") return undefined;
   if (state === "trusted" || choice === true || policy === "always") return true;
   if (policy !== "never") {
     const why = state === "changed" ? "it has changed since you trusted it" : "you have not trusted it";

@@ -14,6 +14,8 @@ export interface Host {
   readonly projectDir: string | undefined;
   /** The process belongs to another program, so nothing that is process-wide may be changed. */
   readonly isEmbedded?: boolean | undefined;
+  /** The user has not accepted the project's `.tenon`, or gave `-na`. One with nothing to trust is not distrusted. */
+  readonly distrustsProject: boolean;
   /** Tells the user about a problem that does not stop the run. `cause` is shown under `--debug`. */
   warn(message: string, cause?: unknown): void;
   /** Shown only under `--debug`. */

@@ -1,10 +1,20 @@
 import { defineService } from "./tokens.ts";
 
+export interface Address {
+  readonly address: string;
+  readonly family: number;
+}
+
+/** Where a scope has one, it takes the system's place for the names that tools and sandboxed commands ask for. */
+export const Resolver = defineService<{ lookup(host: string): Promise<readonly Address[]> }>("resolver");
+
 export interface HttpRequest {
   readonly url: string | URL;
   readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly headers?: Readonly<Record<string, string>>;
   readonly body?: string | Uint8Array;
+  /** Connects only to these, in place of looking the host up. A proxy does its own look-up. */
+  readonly addresses?: readonly Address[] | undefined;
   /** There is no timeout once connected, so callers bring their own. */
   readonly signal?: AbortSignal | undefined;
 }

@@ -63,7 +63,14 @@ export interface Conversation {
   readonly prefixChangedAt?: number;
 }
 
+export interface Source {
+  readonly title: string;
+  readonly url: string;
+}
+
 export interface CompletionRequest extends Conversation {
+  /** Offers the provider's own web search in place of `tools`. Only for a wire format that has `searches`. */
+  readonly webSearch?: boolean | undefined;
   readonly model: Model;
   readonly scope: Scope;
   readonly signal: AbortSignal;
@@ -79,6 +86,8 @@ export interface Completion {
   readonly message: AssistantMessage;
   /** Set when the message's stop reason is `error`. */
   readonly error?: ProviderError;
+  /** The pages that a `webSearch` found. */
+  readonly sources?: readonly Source[] | undefined;
 }
 
 /**

@@ -29,6 +29,8 @@ export interface Permissions {
    * the user if need be. `name` says to the user what wants them. Nothing means that they are allowed.
    */
   request(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined>;
+  /** Whether `request` would allow them without a question. It asks and records nothing. */
+  allows(call: PermissionRequest, scope: Scope): Promise<boolean>;
   /** For what the user asked for by name, such as an attached file: a deny rule refuses it, and a secret file asks if there is a `Ui`. */
   denial(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined>;
   /** For whatever reaches many files under one approval: a search, or a command. `tool` adds that tool's own rules. */

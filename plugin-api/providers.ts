@@ -2,7 +2,7 @@ import type { Authorisation, OAuth } from "./credentials.ts";
 import { TenonError } from "./errors.ts";
 import type { HttpResponse } from "./http.ts";
 import type { TokenCounts } from "./messages.ts";
-import type { Conversation, Model, ModelInfo, ModelTraits } from "./models.ts";
+import type { Conversation, Model, ModelInfo, ModelTraits, Source } from "./models.ts";
 import type { Scope } from "./scope.ts";
 import { defineNotice, definePoint, defineTransform } from "./tokens.ts";
 
@@ -61,6 +61,7 @@ export interface ApiRequest extends Conversation, Endpoint {
   readonly model: Model;
   /** With `false`, ask for the reply in one piece. */
   readonly stream: boolean;
+  readonly webSearch?: boolean | undefined;
   /** Requests with the same object here extend each other. Its id makes a good cache key. */
   readonly thread: { readonly id: string } | undefined;
 }
@@ -82,6 +83,8 @@ export interface ReplyWriter {
   toolCall(id: string | undefined, name: string, signature?: string): CallWriter;
   /** For a real event that has nothing to write, such as hidden thinking. Not for pings. */
   progress(): void;
+  /** Adds what the provider's own web search found, and its fee in US dollars. */
+  searched(sources: readonly Source[], fee: number): void;
   /** The totals so far. */
   usage(counts: TokenCounts & { readonly reasoning?: number }): void;
 }
@@ -95,6 +98,8 @@ export interface Finish {
 
 /** A wire format. */
 export interface Api {
+  /** Whether it takes `webSearch`. */
+  readonly searches?: boolean;
   /** One attempt. Rejects with a `ProviderError`, also when the stream ends without finishing. */
   stream(request: ApiRequest, reply: ReplyWriter): Promise<Finish>;
   /** Asks a server for its chat models. With `id`, only that one matters, and its traits must be the real ones. */

@@ -3,6 +3,7 @@ import type { Environment } from "./host.ts";
 import type { ProcessSpec } from "./processes.ts";
 import type { Scope } from "./scope.ts";
 import { defineService } from "./tokens.ts";
+import type { NetEffect } from "./tools.ts";
 
 /** What one command may do beyond the sandbox's usual limits. The guards see it in the command's effect. */
 export interface Access {
@@ -62,12 +63,16 @@ export interface Egress {
   takeRefusals(): string[];
 }
 
+/** Resolves to a sentence that refuses the connection, or to nothing. `signal` aborts when the client gives up. */
+export type ConnectionJudge = (effect: NetEffect, signal: AbortSignal) => Promise<string | undefined>;
+
 /** The sandbox's only way out: an HTTP proxy that connects to the hosts that `Permissions` allows. */
 export interface EgressProxy {
-  /** Serves a session on a Unix socket's path or on a loopback port, until the scope ends. */
+  /** Serves a session on a Unix socket's path or on a loopback port, until the scope ends. `judge` replaces the rules for commands. */
   listen(
     scope: Scope,
     address: { readonly path: string } | { readonly port: number },
+    judge?: ConnectionJudge,
   ): Promise<Egress & { readonly port?: number }>;
 }
 

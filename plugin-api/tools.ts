@@ -6,6 +6,18 @@ import type { Awaitable, Scope } from "./scope.ts";
 import { defineGuard, definePoint, defineService, defineTransform } from "./tokens.ts";
 import type { View } from "./views.ts";
 
+/** Where a host lies that is not on the public internet. */
+export type Reach = "loopback" | "private" | "link-local";
+
+export interface NetEffect {
+  readonly kind: "net";
+  readonly host: string;
+  /** With this, only a rule that names the host allows it. */
+  readonly reach?: Reach | undefined;
+  /** The name that led to this address. */
+  readonly via?: string;
+}
+
 /** What a call will do. A directory's path covers everything under it. */
 export type Effect =
   | {
@@ -15,7 +27,7 @@ export type Effect =
       readonly typed?: string;
     }
   | { readonly kind: "run"; readonly command: string; readonly shell: string; readonly access?: Access }
-  | { readonly kind: "net"; readonly host: string }
+  | NetEffect
   /** Pushing to the repository's remote, and merging there. */
   | { readonly kind: "merge" }
   | { readonly kind: "unknown" };
@@ -178,6 +190,11 @@ export interface VettedCall extends PendingCall {
   readonly effects: readonly Effect[];
   readonly signal: AbortSignal;
 }
+
+/** Surrounds the run of each call that states a write, once the guards have passed it. Other calls do not load it. */
+export type WriteWrapper = (call: VettedCall, scope: Scope, run: () => Promise<ToolOutput>) => Promise<ToolOutput>;
+
+export const WriteWrappers = definePoint<WriteWrapper>("writeWrappers");
 
 /** May change a call's input, which is then validated again. */
 export const ToolInput = defineTransform<PendingCall>("tool.input");

@@ -1,6 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { defineSetting, messageOf, UsageError, type Host, type Settings } from "tenon/plugin-api";
+import type { Address } from "tenon/plugin-api/http";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
+import { pinnedLookup } from "tenon/plugin-api/kit/pinned-lookup";
 import { proxyFor } from "tenon/plugin-api/kit/proxies";
 import type { Dispatcher } from "undici";
 import Agent from "undici/lib/dispatcher/agent.js";
@@ -21,10 +23,10 @@ export class Dispatchers {
     this.#settings = settings;
   }
 
-  for(url: URL): Promise<Dispatcher> {
+  for(url: URL, addresses?: readonly Address[]): Promise<Dispatcher> {
     const proxy = this.proxyFor(url);
-    const key = `${url.protocol} ${proxy}`;
-    const dispatcher = this.#made.get(key) ?? this.#create(url.protocol, proxy);
+    const key = `${url.protocol} ${proxy} ${JSON.stringify(addresses)}`;
+    const dispatcher = this.#made.get(key) ?? this.#create(url.protocol, proxy, addresses);
     this.#made.set(key, dispatcher);
     return dispatcher;
   }
@@ -37,9 +39,10 @@ export class Dispatchers {
     await Promise.allSettled([...this.#made.values()].map(async (dispatcher) => (await dispatcher).destroy()));
   }
 
-  async #create(protocol: string, proxy: string | undefined): Promise<Dispatcher> {
+  async #create(protocol: string, proxy: string | undefined, addresses?: readonly Address[]): Promise<Dispatcher> {
     const tls = protocol === "https:" || proxy?.startsWith("https:") ? await this.#trustedAuthorities() : {};
-    if (proxy === undefined) return new Agent({ ...POOL, connect: tls });
+    if (proxy === undefined)
+      return new Agent({ ...POOL, connect: addresses ? { ...tls, lookup: pinnedLookup(addresses) } : tls });
     const { default: ProxyAgent } = await import("undici/lib/dispatcher/proxy-agent.js");
     // Tunnelling calls this method, which undici's entry point would have added.
     const { default: connect } = await import("undici/lib/api/api-connect.js");

@@ -22,9 +22,9 @@ export default definePlugin((ctx) => {
   ctx.onDispose(() => dispatchers.close());
 
   ctx.provide(Http, {
-    async request({ url: given, method = "GET", headers, body, signal }) {
+    async request({ url: given, method = "GET", headers, body, addresses, signal }) {
       const url = typeof given === "string" ? new URL(given) : given;
-      const dispatcher = await dispatchers.for(url);
+      const dispatcher = await dispatchers.for(url, addresses);
       signal?.throwIfAborted();
       const exchange = new Exchange(signal, (error) =>
         explainFailure(error, {

@@ -16,7 +16,7 @@ const LOCAL_IDLE_MS = 60 * 60_000;
 
 /** One request. Only the reply's own progress restarts the idle timer; keep-alive pings do not. */
 export async function attempt(request: CompletionRequest, authorise: Access): Promise<Completion> {
-  const { model, scope, signal, system, tools, messages, prefixChangedAt, thread } = request;
+  const { model, scope, signal, system, tools, messages, prefixChangedAt, thread, webSearch } = request;
   const url = new URL(model.baseUrl);
   const idleMs = scope.use(Settings).get(IdleTimeout) ?? (isLocal(url.hostname) ? LOCAL_IDLE_MS : REMOTE_IDLE_MS);
   const controller = new AbortController();
@@ -32,10 +32,10 @@ export async function attempt(request: CompletionRequest, authorise: Access): Pr
     const endpoint = { ...authorisation, baseUrl: model.baseUrl, scope, signal: controller.signal };
     const stream = scope.use(Settings).get(Streaming);
     const finish = await api.stream(
-      { ...endpoint, model, system, tools, messages, prefixChangedAt, thread, stream },
+      { ...endpoint, model, system, tools, messages, prefixChangedAt, thread, stream, webSearch },
       reply,
     );
-    return { message: reply.finish(finish) };
+    return { message: reply.finish(finish), ...(webSearch && { sources: reply.sources }) };
   } catch (thrown) {
     if (signal.aborted) return { message: reply.abandon("aborted") };
     const error = await redacted(

@@ -2,7 +2,7 @@ import type { ReplyEvent } from "tenon/plugin-api/events";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 import { NO_USAGE, priceUsage } from "tenon/plugin-api/kit/usage";
 import type { AssistantMessage, ReplyBlock, StopReason, ToolCall, Usage } from "tenon/plugin-api/messages";
-import type { CompletionRequest } from "tenon/plugin-api/models";
+import type { CompletionRequest, Source } from "tenon/plugin-api/models";
 import type { CallWriter, Finish, ReplyWriter } from "tenon/plugin-api/providers";
 
 type Draft =
@@ -30,6 +30,8 @@ export class Reply implements ReplyWriter {
   readonly #drafts: Draft[] = [];
   readonly #timestamp = Date.now();
   #usage: Usage = NO_USAGE;
+  #fees = 0;
+  readonly sources: Source[] = [];
 
   constructor(request: CompletionRequest, onProgress: () => void) {
     this.#request = request;
@@ -69,6 +71,11 @@ export class Reply implements ReplyWriter {
         this.#step({ type: "toolcall_delta", contentIndex, delta });
       },
     };
+  }
+
+  searched(sources: readonly Source[], fee: number): void {
+    this.sources.push(...sources);
+    this.#fees += fee;
   }
 
   usage(counts: Parameters<ReplyWriter["usage"]>[0]): void {
@@ -125,13 +132,14 @@ export class Reply implements ReplyWriter {
 
   #message(content: readonly ReplyBlock[], stopReason: StopReason): AssistantMessage {
     const { api, provider, id } = this.#request.model;
+    const { cost } = this.#usage;
     return {
       role: "assistant",
       content,
       api,
       provider,
       model: id,
-      usage: this.#usage,
+      usage: { ...this.#usage, cost: { ...cost, total: cost.total + this.#fees } },
       stopReason,
       timestamp: this.#timestamp,
     };

@@ -28,13 +28,14 @@ export async function withRetries(
 ): Promise<Completion> {
   const policy = scope.use(Settings).get(Retry);
   for (let retries = 0; ; retries++) {
-    const { message, error } = await attempt();
+    const completion = await attempt();
+    const { message, error } = completion;
     const delayMs = error && delayBefore(retries + 1, error, policy);
     if (!error || delayMs === undefined) {
       const success = !error && message.stopReason !== "aborted";
       if (retries > 0)
         emit?.({ type: "auto_retry_end", success, attempt: retries, ...(error && { finalError: error.message }) });
-      return error ? { message, error: withWaitAsRemedy(error) } : { message };
+      return error ? { message, error: withWaitAsRemedy(error) } : completion;
     }
     emit?.({ type: "message_end", message });
     emit?.({

@@ -1,4 +1,5 @@
 // Running totals of what the requests used, so that a report reads no entry.
+import type { AssistantMessage } from "tenon/plugin-api/messages";
 import type { SessionLibrary, UsageRow } from "tenon/plugin-api/session-library";
 import type { Entry } from "tenon/plugin-api/sessions";
 import type { Sql } from "./sql.ts";
@@ -16,8 +17,13 @@ function loggedModel(sql: Sql, session: number): { provider: string; model: stri
   return sql.get(text, [session]) ?? { provider: "unknown", model: "unknown" };
 }
 
+function replyIn(entry: Entry): AssistantMessage | undefined {
+  if (entry.type === "custom" && entry.customType === "side_request") return entry.data as AssistantMessage;
+  return entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined;
+}
+
 export function countUsage(sql: Sql, session: number, entry: Entry): void {
-  const reply = entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined;
+  const reply = replyIn(entry);
   const usage = entry.type === "compaction" || entry.type === "branch_summary" ? entry.usage : reply?.usage;
   if (!usage) return;
   const { provider, model } = reply ?? loggedModel(sql, session);

@@ -6,6 +6,7 @@ import type { ToolCall } from "tenon/plugin-api/messages";
 import {
   ToolGuard,
   ToolResult,
+  WriteWrappers,
   type CallResult,
   type Effect,
   type ExecuteOptions,
@@ -145,6 +146,16 @@ export class Execution {
     return this.#awaitTurn(stated, running);
   }
 
+  async #wrapped(work: () => Promise<ToolOutput>): Promise<ToolOutput> {
+    if (!this.#effects.some(({ kind }) => kind === "write")) return work();
+    let run = work;
+    for (const entry of this.#scope.list(WriteWrappers).values()) {
+      const [wrap, inner] = [await entry.load(), run];
+      run = () => wrap(this.#vetted(), this.#scope, inner);
+    }
+    return run();
+  }
+
   async #run({ tool, input }: PreparedCall, outputFile: string): Promise<ToolOutput> {
     const { signal } = this.#options;
     const update = (text: string): void => {
@@ -167,7 +178,7 @@ export class Execution {
           outputFile,
           update,
         });
-      const output = checked(await unlessAbandoned(work(), signal, ABORT_GRACE_MS), "The tool's plugin");
+      const output = checked(await unlessAbandoned(this.#wrapped(work), signal, ABORT_GRACE_MS), "The tool's plugin");
       const written = output.isError
         ? []
         : this.#effects.flatMap((effect) => (effect.kind === "write" ? [effect.path] : []));

@@ -15,6 +15,9 @@ import type { CallWriter, Finish, ReplyWriter } from "tenon/plugin-api/providers
 /** A server that does not stream sends the whole message as its only event. */
 type Event = RawMessageStreamEvent | Message;
 
+/** A search that fails is not billed. */
+const SEARCH_FEE = 0.01;
+
 export async function decodeReply(response: HttpResponse, reply: ReplyWriter, origin: string): Promise<Finish> {
   const decoder = new Decoder(reply);
   // Some gateways end the stream as OpenAI does.
@@ -67,6 +70,8 @@ class Decoder {
     if (block.type === "text") this.#reply.text(block.text || "");
     else if (block.type === "thinking") this.#reply.thinking(block.thinking || "", block.signature || undefined);
     else if (block.type === "redacted_thinking") this.#reply.redactedThinking(block.data);
+    else if (block.type === "web_search_tool_result" && Array.isArray(block.content))
+      this.#reply.searched(block.content, SEARCH_FEE);
     else if (block.type === "tool_use") {
       const call = this.#reply.toolCall(block.id, block.name);
       this.#calls.set(index, call);

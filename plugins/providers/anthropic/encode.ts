@@ -31,7 +31,7 @@ export function encodeRequest(request: ApiRequest, plan: ThinkingPlan): Buffer {
     model: model.id,
     max_tokens: maxTokensOf(model),
     stream,
-    tools: toolsOf(request),
+    tools: request.webSearch ? [{ type: "web_search_20250305", name: "web_search", max_uses: 3 }] : toolsOf(request),
     // Tools come first in the prompt, so this mark lets other sessions reuse them too.
     system: /\S/.test(system) ? [{ type: "text", text: system, ...cacheMark(model) }] : undefined,
     ...plan.fields,

@@ -11,6 +11,7 @@ import { listModels } from "./list-models.ts";
 export default definePlugin((ctx) => {
   ctx.contribute(Apis, "anthropic-messages", {
     listModels,
+    searches: true,
     async stream(request, reply) {
       const url = urlOf(request, "messages");
       const headers = headersOf(request, compatOf(request.model).bearerAuth);

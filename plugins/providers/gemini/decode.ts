@@ -1,4 +1,9 @@
-import type { GenerateContentResponse, GenerateContentResponseUsageMetadata, Part } from "@google/genai";
+import type {
+  GenerateContentResponse,
+  GenerateContentResponseUsageMetadata,
+  GroundingMetadata,
+  Part,
+} from "@google/genai";
 import type { HttpResponse } from "tenon/plugin-api/http";
 import { classifyFailure, cutOff } from "tenon/plugin-api/kit/provider-errors";
 import { readEvents } from "tenon/plugin-api/kit/provider-http";
@@ -14,9 +19,14 @@ type Chunk = Pick<GenerateContentResponse, "candidates" | "promptFeedback" | "us
 /** The model slipped, and may not the next time. */
 const SLIPS = ["MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"];
 
-export async function decodeResponse(response: HttpResponse, reply: ReplyWriter, origin: string): Promise<Finish> {
+export async function decodeResponse(
+  response: HttpResponse,
+  reply: ReplyWriter,
+  origin: string,
+  modelId: string,
+): Promise<Finish> {
   const texts = new TextJoiner(reply);
-  const seen: { raw?: string; detail?: string; responseId?: string } = {};
+  const seen: { raw?: string; detail?: string; responseId?: string; grounding?: GroundingMetadata } = {};
   // No event marks the end, and the usage may follow the finish reason.
   await readEvents(response, (data) => {
     const { candidates, usageMetadata, promptFeedback, responseId } = parseChunk(origin, data);
@@ -28,13 +38,15 @@ export async function decodeResponse(response: HttpResponse, reply: ReplyWriter,
         `${origin} blocked the prompt for the reason "${promptFeedback.blockReason}".`,
       );
     for (const part of candidate?.content?.parts ?? []) addPart(part, texts, reply);
+    seen.grounding = { ...seen.grounding, ...candidate?.groundingMetadata };
     seen.raw ||= candidate?.finishReason;
     seen.detail ||= candidate?.finishMessage;
     seen.responseId ||= responseId;
     return false;
   });
 
-  const { raw, detail, responseId } = seen;
+  const { raw, detail, responseId, grounding = {} } = seen;
+  addSearch(grounding, modelId, reply);
   if (!raw) throw cutOff(origin);
   if (raw === "STOP") return { reason: "stop", raw, responseId };
   if (raw === "MAX_TOKENS" || raw === "CONTINUATION") return { reason: "length", raw, responseId };
@@ -56,6 +68,17 @@ function addPart(part: Part, texts: TextJoiner, reply: ReplyWriter): void {
   const { id, name = "", args } = part.functionCall;
   texts.endBlock();
   reply.toolCall(id, name, part.thoughtSignature).append(JSON.stringify(args ?? {}));
+}
+
+/** Before version 3 the fee is for the request, and from then on for each query. */
+function addSearch(
+  { webSearchQueries = [], groundingChunks = [] }: GroundingMetadata,
+  modelId: string,
+  reply: ReplyWriter,
+): void {
+  if (webSearchQueries.length === 0) return;
+  const sources = groundingChunks.flatMap(({ web }) => (web?.uri ? [{ title: web.title ?? "", url: web.uri }] : []));
+  reply.searched(sources, /gemini-[12]\./.test(modelId) ? 0.035 : 0.014 * webSearchQueries.length);
 }
 
 function addUsage(usage: GenerateContentResponseUsageMetadata, reply: ReplyWriter): void {

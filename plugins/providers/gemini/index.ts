@@ -17,6 +17,7 @@ function urlOf({ model, stream }: ApiRequest): URL {
 export default definePlugin((ctx) => {
   const bodyFor = bodiesByThread();
   ctx.contribute(Apis, "google-generative-ai", {
+    searches: true,
     async stream(request, reply) {
       const { model, messages, apiKey } = request;
       const body = bodyFor(request.thread).build({
@@ -28,7 +29,7 @@ export default definePlugin((ctx) => {
       });
       const url = urlOf(request);
       const response = await send(request, url, apiKey ? { "x-goog-api-key": apiKey } : {}, body);
-      return decodeResponse(response, reply, url.host);
+      return decodeResponse(response, reply, url.host, model.id);
     },
   });
 });

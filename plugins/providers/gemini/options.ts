@@ -9,7 +9,7 @@ interface Options {
   readonly generationConfig: GenerationConfig;
 }
 
-export function optionsOf({ model, system, tools }: ApiRequest): Options {
+export function optionsOf({ model, system, tools, webSearch }: ApiRequest): Options {
   // `parameters` would take only a subset of JSON Schema.
   const functionDeclarations = tools.map(({ name, description, parameters }) => ({
     name,
@@ -18,7 +18,7 @@ export function optionsOf({ model, system, tools }: ApiRequest): Options {
   }));
   return {
     systemInstruction: system ? { parts: [{ text: system }] } : undefined,
-    tools: tools.length > 0 ? [{ functionDeclarations }] : undefined,
+    tools: webSearch ? [{ googleSearch: {} }] : tools.length > 0 ? [{ functionDeclarations }] : undefined,
     generationConfig: { maxOutputTokens: model.maxTokens, thinkingConfig: thinkingOf(model), ...model.samplingParams },
   };
 }

@@ -41,6 +41,8 @@ const ENDINGS = new Set(["response.completed", "response.incomplete", "response.
 /** The codes of failures that the request itself caused. */
 const LASTING = /^invalid_|image|policy|mismatch/;
 
+const SEARCH_FEE = 0.01;
+
 export async function decodeResponse(
   response: HttpResponse,
   reply: ReplyWriter,
@@ -63,6 +65,7 @@ export async function decodeResponse(
   const { outcome } = seen;
   if (!outcome) throw cutOff(origin);
   if (outcome.usage) addUsage(outcome.usage, reply);
+  for (const item of outcome.output ?? []) addSearch(item, reply);
   if (outcome.error) throw failure(origin, outcome.error);
   if (items.isEmpty) outcome.output?.forEach((item, index) => items.end({ item, output_index: index }));
   return finishOf(outcome, origin, maxTokens);
@@ -76,6 +79,15 @@ function write(type: string, event: WireEvent, items: ItemWriter, reply: ReplyWr
   else if (type === "response.reasoning_summary_part.added" && event.summary_index) items.add("summary", event, "\n\n");
   else return;
   reply.progress();
+}
+
+function addSearch(item: Partial<ResponseOutputItem>, reply: ReplyWriter): void {
+  if (item.type === "web_search_call") reply.searched([], SEARCH_FEE);
+  if (item.type !== "message") return;
+  const notes = item.content?.flatMap((part) =>
+    "annotations" in part && Array.isArray(part.annotations) ? part.annotations : [],
+  );
+  reply.searched(notes?.filter((note) => note.type === "url_citation") ?? [], 0);
 }
 
 function addUsage(usage: WireUsage, reply: ReplyWriter): void {

@@ -31,6 +31,7 @@ export default definePlugin((ctx) => {
   }
 
   ctx.contribute(Apis, "openai-responses", {
+    searches: true,
     /** A server has one list of models for both of OpenAI's formats. */
     async listModels(endpoint, id) {
       const chat = await endpoint.scope.list(Apis).get("openai-completions")?.load();

@@ -7,7 +7,10 @@ import { compatOf } from "./compat.ts";
 
 type Options = Omit<ResponseCreateParamsBase, "input">;
 
-export function optionsOf({ model, system, tools, stream, thread }: ApiRequest, summarise: boolean): Options {
+export function optionsOf(
+  { model, system, tools, stream, thread, webSearch }: ApiRequest,
+  summarise: boolean,
+): Options {
   const standard: Options = {
     model: model.id,
     instructions: system || undefined,
@@ -17,6 +20,7 @@ export function optionsOf({ model, system, tools, stream, thread }: ApiRequest, 
     prompt_cache_key: compatOf(model).promptCacheKey ? thread?.id.slice(0, 64) : undefined,
     // Strict tools have no optional parameters, and strict is the default.
     tools: tools.length > 0 ? tools.map((tool) => ({ type: "function", ...tool, strict: false })) : undefined,
+    ...(webSearch && { tools: [{ type: "web_search" }], max_tool_calls: 3 }),
   };
   return { ...standard, ...thinkingOptions(model, summarise), ...model.samplingParams };
 }

@@ -33,6 +33,7 @@ function divertText(reply: ReplyWriter, parser: ReplyParser): ReplyWriter {
     redactedThinking: (data) => reply.redactedThinking(data),
     endBlock: () => reply.endBlock(),
     toolCall: (id, name, signature) => reply.toolCall(id, name, signature),
+    searched: (sources, fee) => reply.searched(sources, fee),
     progress: () => reply.progress(),
     usage: (counts) => reply.usage(counts),
   };

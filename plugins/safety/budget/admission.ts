@@ -30,8 +30,9 @@ export function admit(
   inputTokens: number,
   caps: Caps,
   spending: Spending,
+  fees = 0,
 ): Admission {
-  const costOf = (output: number): number => worstCost(model, inputTokens, output);
+  const costOf = (output: number): number => fees + worstCost(model, inputTokens, output);
   const least = costOf(Math.min(LEAST_OUTPUT, model.maxTokens ?? Infinity));
   let [free, isContended] = [Infinity, false];
   for (const { key, period, name } of DOLLAR_CAPS) {

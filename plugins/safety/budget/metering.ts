@@ -8,6 +8,8 @@ import { messageTokens, promptTokens } from "./estimate.ts";
 import type { Ledger } from "./ledger.ts";
 
 const RECHECK_MS = 100;
+/** Held for a web search: the provider adds its results to the prompt, and charges fees. */
+const SEARCH = { tokens: 50_000, fees: 0.05 };
 
 /** Reserves a call's worst case, makes it, and charges what it really cost. */
 export async function meter(
@@ -24,8 +26,11 @@ export async function meter(
     });
   }
   const inputTokens = promptTokens(request);
+  const extra = request.webSearch ? SEARCH : { tokens: 0, fees: 0 };
   for (; !signal.aborted; await sleep(RECHECK_MS)) {
-    const admission = ledger.reserve((spending) => admit(model, inputTokens, caps, spending));
+    const admission = ledger.reserve((spending) =>
+      admit(model, inputTokens + extra.tokens, caps, spending, extra.fees),
+    );
     if (admission.kind === "wait") continue;
     if (admission.kind === "refuse") {
       throw new TenonError(admission.reason, {

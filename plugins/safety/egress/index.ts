@@ -8,8 +8,8 @@ import { forward, tunnel } from "./relay.ts";
 
 export default definePlugin((ctx) => {
   ctx.provide(EgressProxy, {
-    async listen(scope, address) {
-      const gate = new Gate(scope);
+    async listen(scope, address, judge) {
+      const gate = new Gate(scope, judge);
       const server = createProxy(gate);
       const clients = new Set<Socket>();
       server.on("connection", (socket) => clients.add(socket.on("close", () => clients.delete(socket))));

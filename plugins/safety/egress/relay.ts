@@ -6,21 +6,14 @@ import {
   type ServerResponse,
 } from "node:http";
 import { request as secureRequest } from "node:https";
-import { connect, type LookupFunction, type Socket } from "node:net";
+import { connect, type Socket } from "node:net";
 import { pipeline, type Duplex } from "node:stream";
-import type { Route } from "./gate.ts";
+import { pinnedLookup } from "tenon/plugin-api/kit/pinned-lookup";
+import type { Route } from "tenon/plugin-api/kit/routes";
 
 const HOP_HEADERS = /^(proxy-.*|connection|keep-alive|upgrade|te)$/;
 
 const bare = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
-
-/** Answers with the addresses that were checked, so that the name cannot be pointed elsewhere meanwhile. */
-function pinned({ addresses }: Extract<Route, { addresses: unknown }>): LookupFunction {
-  return (_name, { all }, answer) => {
-    const [first] = addresses;
-    process.nextTick(() => (all ? answer(null, [...addresses]) : answer(null, first?.address ?? "", first?.family)));
-  };
-}
 
 function viaProxy(
   proxy: URL,
@@ -44,7 +37,13 @@ function openSocket(url: URL, route: Route, signal: AbortSignal): Promise<Socket
   const port = Number(url.port || 443);
   return new Promise((resolve, reject) => {
     if (!("proxy" in route)) {
-      const socket = connect({ host: bare(url.hostname), port, lookup: pinned(route), signal, allowHalfOpen: true });
+      const socket = connect({
+        host: bare(url.hostname),
+        port,
+        lookup: pinnedLookup(route.addresses),
+        signal,
+        allowHalfOpen: true,
+      });
       socket.on("connect", () => resolve(socket)).on("error", reject);
       return;
     }
@@ -90,7 +89,7 @@ export function forward(
   const outgoing =
     "proxy" in route
       ? viaProxy(route.proxy, { ...options, path: url.href })
-      : plainRequest(url, { ...options, lookup: pinned(route), agent: false });
+      : plainRequest(url, { ...options, lookup: pinnedLookup(route.addresses), agent: false });
   return new Promise((resolve, reject) => {
     incoming.pipe(outgoing.on("error", reject));
     outgoing.on("response", (answer) => {

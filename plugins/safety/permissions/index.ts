@@ -47,6 +47,7 @@ export default definePlugin((ctx) => {
       if (refusal) await scope.notify(RequestRefused, refusal);
       return refusal;
     },
+    allows: async (call, scope) => (await (await import("./verdict.ts")).concernsOf(call, scope)).length === 0,
     denial,
     guarded(scope, tool) {
       const { rules, yolo } = policyOf(scope);

@@ -1,4 +1,5 @@
 import type { Access } from "tenon/plugin-api/sandbox";
+import type { NetEffect, Reach } from "tenon/plugin-api/tools";
 import { ruledOut, type Concern, type Situation } from "./concern.ts";
 import { judgeByRules } from "./judge-path.ts";
 import { REGISTRIES } from "./presets.ts";
@@ -29,24 +30,40 @@ export function judgeMerge({ policy: { mode, rules } }: Situation): Concern[] {
   return isAllowed ? [] : [{ level: "sensitive", action, grant: "merge" }];
 }
 
-function judgeNetwork(subject: string, action: string, granted: string, { tool, policy }: Situation): Concern[] {
+function judgeNetwork(
+  subject: string,
+  action: string,
+  granted: string,
+  { tool, policy }: Situation,
+  reach?: Reach,
+): Concern[] {
   const find = (rules: readonly Rule[], ...names: string[]): Rule | undefined =>
     rulesFor(rules, ...names).find((rule) => covers(rule, subject));
   const ruled = ruledOut(policy.rules, action, (rules) => find(rules, "net", tool));
   if (ruled) return [ruled];
+  const namesHost = ({ patterns }: Rule): boolean => patterns.some(({ matcher }) => !matcher.test(""));
+  const allow = reach ? policy.rules.allow.filter(namesHost) : policy.rules.allow;
   // Allowing a shell does not open the network to its commands.
-  if (find(policy.rules.allow, "net", ...(SHELLS.includes(tool) ? [] : [tool]))) return [];
-  return [{ level: "ordinary", action, grant: /^[\w.:-]+$/.test(granted) ? `net(${granted})` : undefined }];
+  if (find(allow, "net", ...(SHELLS.includes(tool) ? [] : [tool]))) return [];
+  const level = reach === "link-local" ? "sensitive" : "ordinary";
+  return [{ level, action, grant: /^[\w.:-]+$/.test(granted) ? `net(${granted})` : undefined }];
 }
 
 const SHELLS = ["bash", "powershell"];
 
-export function judgeHost(typed: string, situation: Situation): Concern[] {
+const PLACES: Readonly<Record<Reach, string>> = {
+  loopback: "on this machine",
+  private: "on a private network",
+  "link-local": "a link-local address",
+};
+
+export function judgeHost({ host: typed, reach, via }: NetEffect, situation: Situation): Concern[] {
   const host = typed.toLowerCase().replace(/^\[|\]$|\.$/g, "");
   const [preset, hosts] = [...REGISTRIES].find(([, members]) => members.includes(host)) ?? [];
-  const action = `contact ${host}${hosts ? `, of the ${preset} registry (${hosts.join(", ")})` : ""}`;
+  const place = `${reach ? `, ${PLACES[reach]}` : ""}${via ? `, where ${via} leads` : ""}`;
+  const action = `contact ${host}${place}${hosts ? `, of the ${preset} registry (${hosts.join(", ")})` : ""}`;
   // A rule for a host that is named like a preset would mean the preset.
-  return judgeNetwork(host, action, preset ?? (REGISTRIES.has(host) ? "" : host), situation);
+  return judgeNetwork(host, action, preset ?? (REGISTRIES.has(host) ? "" : host), situation, reach);
 }
 
 /** `paths` must be real. No rule and no `--yes` widens the sandbox. */

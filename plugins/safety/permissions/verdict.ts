@@ -47,7 +47,7 @@ export async function concernsOf({ name, effects }: PermissionRequest, scope: Sc
   const found = [judgeTool(situation)];
   for (const effect of effects) {
     if (effect.kind === "run") found.push(await judgeRun(effect, scope, situation));
-    else if (effect.kind === "net") found.push(judgeHost(effect.host, situation));
+    else if (effect.kind === "net") found.push(judgeHost(effect, situation));
     else if (effect.kind === "merge") found.push(judgeMerge(situation));
     else if ("path" in effect) found.push(judgePath(effect, situation, situation.policy.mode === "ask"));
     else found.push(judgeUnknown(situation));
