@@ -1,9 +1,11 @@
 // Compaction that nobody asked for, and the rules that keep it from looping.
 import { createHash } from "node:crypto";
 import type { Refusal } from "tenon/plugin-api";
-import type { Session } from "tenon/plugin-api/agent";
+import type { Session, Stopping } from "tenon/plugin-api/agent";
+import type { AssistantMessage } from "tenon/plugin-api/messages";
 import type { Entry } from "tenon/plugin-api/sessions";
 import { compact } from "./compact.ts";
+import { limitsOf } from "./limits.ts";
 import { planCompaction } from "./plan.ts";
 
 /** How often in a row a compaction may be followed by the same work, or by none. */
@@ -63,4 +65,19 @@ export async function afterOverflow(session: Session, signal: AbortSignal): Prom
     // An aborted run ends as aborted, not with the overflow.
     () => signal.aborted,
   );
+}
+
+const AGAIN = "Your reply was cut off because the context window was full. There is room now: give it again, whole.";
+
+/** Some servers end a reply early when the window fills. The model gets room, and one more try. */
+export async function afterCutOff(
+  session: Session,
+  { usage: { totalTokens, output } }: AssistantMessage,
+  stopping: Stopping,
+): Promise<Stopping | undefined> {
+  const { contextWindow, maxTokens = Infinity } = session.model;
+  const wasCrowded = totalTokens > limitsOf(session).threshold && totalTokens - output > contextWindow / 2;
+  if (!wasCrowded || output >= maxTokens || progressOf(session.log.entries).repeats > 0) return undefined;
+  if (!(await afterOverflow(session, stopping.signal))) return undefined;
+  return { ...stopping, notice: { customType: "cut_off", content: AGAIN } };
 }

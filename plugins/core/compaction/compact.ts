@@ -44,10 +44,10 @@ async function write(
   const pending = { reason, signal, instructions, entries, firstKeptEntryId, previousSummary: previous?.summary };
   const { summary, cancel } = await session.scope.transform(BeforeCompaction, pending);
   if (cancel) throw new TenonError("A plugin cancelled the compaction.", { code: "compaction_cancelled" });
-  if (summary !== undefined) return { summary, details: { ...details } };
 
   // At four characters a token, the digest gets a quarter of the room. The notes get about an eighth.
   const digest = fitDigest(digestOf(entries, past), Math.max(room, 4000));
+  if (summary !== undefined) return { summary, details: { ...details, ...digest } };
   const words = Math.round(Math.min(Math.max(room / 12, 150), 1500));
   const earlier = past.notes ?? previous?.summary;
   const { notes, usage } = await summarise(summarised, { session, signal, instructions, earlier, words });

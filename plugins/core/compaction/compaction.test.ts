@@ -144,6 +144,68 @@ test("a prompt that cannot fit is never cut: the run stops with the reason", asy
   expect((await app.prompt("Then just say ok.")).text).toBe("ok");
 });
 
+/** A reply that the server ended at its window's edge, after 300 tokens. */
+const crowdedOut = (request) => {
+  const events = request.events({ text: "The answer is", stop: "length" }).join("");
+  const counted = events.replace(/"prompt_tokens":\d+/, '"prompt_tokens":19700');
+  request.begin().end(counted.replace(/"completion_tokens":\d+/, '"completion_tokens":300'));
+};
+
+test.each([
+  ["once is asked for again", [crowdedOut, reply("Notes."), reply("Whole.")], [], undefined],
+  ["twice ends the run", [crowdedOut, reply("Notes."), crowdedOut], [], "answer_cut_off"],
+  ["at --max-tokens ends the run", [crowdedOut], ["--max-tokens", "300"], "answer_cut_off"],
+])("a reply that is cut off in a full window %s", async (_, ending, args, code) => {
+  const model = [readStep(0), readStep(1), ...ending];
+  const app = await bootFixture({ files, model, args: ["--context-window", "20000", ...args] });
+
+  const turn = await app.prompt("Keep this.");
+
+  expect(turn.error?.code).toBe(code);
+  expect(app.model.requests).toHaveLength(model.length);
+  expect(app.model.requests.at(-1).raw).toContain("Keep this.");
+});
+
+test("a fork onto a model with a far smaller window reads the history in parts, and keeps the user's words", async () => {
+  const project = new Project(files);
+  const long = Array.from({ length: 30 }, (_, n) => ({ ...readStep(n), text: lines(`thought ${n}`, 100) }));
+  await runScripted(project, [...long, reply("ok")], ["--session-id", "wide", "-p", "Keep this."]);
+  const script = Array(30).fill(windowed(8000, () => reply("Went on.")));
+
+  const { stdout, model } = await runScripted(project, script, [
+    "--fork",
+    "wide",
+    "--context-window",
+    "8000",
+    "-p",
+    "More.",
+  ]);
+
+  expect(stdout).toBe("Went on.\n");
+  expect(model.requests.filter(isSummaryRequest).length).toBeGreaterThan(3);
+  expect(model.requests.at(-1).raw).toMatch(/Keep this\..*More\./);
+});
+
+test("the user's words outlive a plugin's summary, and details of any shape", async () => {
+  const app = await boot(50_000, (n) => (n % 6 < 5 ? readStep(n) : reply("ok")));
+  const session = await app.session();
+  await app.prompt("Keep this.");
+  const undo = session.scope.on(BeforeCompaction, (pending) => ({ ...pending, summary: "A plugin's." }));
+  await slash(session, "/compact");
+  undo();
+  const foreign = { toolCallId: "x", toolName: "x", content: [], details: { file: "a.txt", written: 5 } };
+  session.append({ type: "message", message: { role: "toolResult", ...foreign } });
+  session.append({
+    type: "message",
+    message: { role: "user", content: [{ type: "image", mimeType: "image/png", data: "" }] },
+  });
+  await app.prompt("More.");
+
+  await slash(session, "/compact");
+
+  expect(compactions(session).at(-1).summary).toMatch(/Keep this\..*An image.*More\./s);
+});
+
 test("throttling that speaks of tokens is waited out, not compacted", async () => {
   const throttled = failWith(429, { error: { message: "Too many tokens, please wait before trying again." } });
   const app = await bootFixture({ files, model: [readStep(0), throttled, reply("ok")] });

@@ -1,5 +1,6 @@
 // The part of a summary that is copied, not written by a model: the user's words and the files.
-import { shortened, textOf } from "tenon/plugin-api/kit/text";
+import { shortened } from "tenon/plugin-api/kit/text";
+import type { UserMessage } from "tenon/plugin-api/messages";
 import type { Entry } from "tenon/plugin-api/sessions";
 import { fairShare } from "./cut.ts";
 
@@ -12,17 +13,20 @@ export type Digest = {
 
 const SHORTEST_REQUEST = 400;
 
-/** `earlier` may come from another program's file, so any part of it can be missing. */
+/** Details may come from another program's file or tool, and can then have any shape. */
+const textsIn = (list: unknown): string[] =>
+  Array.isArray(list) ? list.filter((item) => typeof item === "string") : [];
+
 export function digestOf(entries: readonly Entry[], earlier: Partial<Digest> = {}): Digest {
-  const requests = [...(earlier.requests ?? [])];
-  const [read, modified] = [[...(earlier.readFiles ?? [])], [...(earlier.modifiedFiles ?? [])]];
+  const requests = textsIn(earlier.requests);
+  const [read, modified] = [textsIn(earlier.readFiles), textsIn(earlier.modifiedFiles)];
   for (const entry of entries) {
     if (entry.type !== "message") continue;
     const { message } = entry;
-    if (message.role === "user") requests.push(textOf(message.content));
+    if (message.role === "user") requests.push(wordsOf(message));
     if (message.role !== "toolResult" || !message.details) continue;
-    modified.push(...(message.details.written ?? []));
-    if (message.details.file) read.push(message.details.file.path);
+    modified.push(...textsIn(message.details.written));
+    read.push(...textsIn([message.details.file?.path]));
   }
   const changed = new Set(modified);
   return {
@@ -31,6 +35,9 @@ export function digestOf(entries: readonly Entry[], earlier: Partial<Digest> = {
     modifiedFiles: latestOfEach(modified),
   };
 }
+
+const wordsOf = ({ content }: UserMessage): string =>
+  content.map((block) => (block.type === "text" ? block.text : "[An image, which is no longer shown.]")).join("\n");
 
 const latestOfEach = (items: readonly string[]): string[] => [...new Set(items.toReversed())].toReversed();
 

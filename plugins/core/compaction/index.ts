@@ -1,6 +1,6 @@
 // Every run loads this file, for the check before each request. The rest loads when there is something to do.
 import { definePlugin } from "tenon/plugin-api";
-import { RequestFailed, RequestPending, Session } from "tenon/plugin-api/agent";
+import { RequestFailed, RequestPending, RunStopping, Session } from "tenon/plugin-api/agent";
 import { Compactor } from "tenon/plugin-api/compaction";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { limitsOf, optionsOf } from "./limits.ts";
@@ -26,6 +26,13 @@ export default definePlugin((ctx) => {
     const session = scope.use(Session);
     if (failure.retry || failure.error.kind !== "overflow" || !optionsOf(session).enabled) return undefined;
     return { ...failure, retry: await (await import("./automatic.ts")).afterOverflow(session, failure.signal) };
+  });
+
+  ctx.on(RunStopping, (stopping, scope) => {
+    const session = scope.use(Session);
+    const last = session.log.entries.findLast((entry) => entry.type === "message")?.message;
+    if (last?.role !== "assistant" || last.stopReason !== "length" || !optionsOf(session).enabled) return undefined;
+    return import("./automatic.ts").then(({ afterCutOff }) => afterCutOff(session, last, stopping));
   });
 
   ctx.contribute(SlashCommands, "compact", {
