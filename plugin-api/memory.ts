@@ -41,7 +41,8 @@ export interface KnowledgeBase {
 export interface Knowledge {
   add(project: string, base: Omit<KnowledgeBase, "files">): Promise<KnowledgeBase>;
   list(project: string): Promise<KnowledgeBase[]>;
-  search(project: string, query: string, limit: number): Promise<Passage[]>;
+  /** `hides` says which files the asker may not read. */
+  search(project: string, query: string, limit: number, hides?: (path: string) => boolean): Promise<Passage[]>;
   /** Drops the index, and resolves to whether there was one. */
   remove(project: string, name: string): Promise<boolean>;
 }

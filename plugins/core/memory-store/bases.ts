@@ -1,4 +1,4 @@
-import type { Scope } from "tenon/plugin-api";
+import { explain, Host, type Scope } from "tenon/plugin-api";
 import type { Knowledge, KnowledgeBase, Passage } from "tenon/plugin-api/memory";
 import type { Database } from "tenon/plugin-api/storage";
 import { listDocuments, passagesOf } from "./documents.ts";
@@ -47,14 +47,23 @@ export function basesIn(db: Database, scope: Scope): Knowledge {
       return { ...base, files: found.size };
     },
 
-    async search(project, query, limit) {
-      for (const base of db.prepare<[string], BaseRow>("SELECT * FROM bases WHERE project IN ('', ?)").all(project))
-        db.transaction(update).immediate(db, base, await listDocuments(scope, base.directory));
+    async search(project, query, limit, hides) {
+      for (const base of db.prepare<[string], BaseRow>("SELECT * FROM bases WHERE project IN ('', ?)").all(project)) {
+        const found = await listDocuments(scope, base.directory).catch((error: unknown) => {
+          scope.use(Host).warn(`A knowledge base was not brought up to date: ${explain(error)}`, error);
+        });
+        if (found) db.transaction(update).immediate(db, base, found);
+      }
       const best = `
         SELECT bases.name AS base, path, line, notes.text FROM words JOIN notes ON notes.id = words.rowid
         JOIN documents ON documents.id = document JOIN bases ON bases.id = documents.base
-        WHERE words MATCH ? AND notes.project IN ('', ?) ORDER BY rank LIMIT ?`;
-      return db.prepare<unknown[], Passage>(best).all(anyWordOf(query), project, limit);
+        WHERE words MATCH ? AND notes.project IN ('', ?) ORDER BY rank`;
+      const passages: Passage[] = [];
+      for (const passage of db.prepare<unknown[], Passage>(best).iterate(anyWordOf(query), project)) {
+        if (passages.length >= limit) break;
+        if (!hides?.(passage.path)) passages.push(passage);
+      }
+      return passages;
     },
 
     remove: async (project, name) =>

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { definePlugin, Host } from "tenon/plugin-api";
 import { Knowledge, Memory } from "tenon/plugin-api/memory";
 import { Storage, type Database } from "tenon/plugin-api/storage";
+import { projectOf } from "./project.ts";
 
 export default definePlugin((ctx) => {
   const file = join(ctx.use(Host).home, "memory.db");
@@ -19,15 +20,15 @@ export default definePlugin((ctx) => {
 
   // Only a write creates the file, so those who use no memory pay for none.
   ctx.provide(Memory, {
-    remember: async (...args) => (await facts()).remember(...args),
-    recall: async (...args) => (existsSync(file) ? (await facts()).recall(...args) : []),
-    list: async (...args) => (existsSync(file) ? (await facts()).list(...args) : []),
-    forget: async (...args) => (existsSync(file) ? (await facts()).forget(...args) : undefined),
+    remember: async (root, ...args) => (await facts()).remember(projectOf(root), ...args),
+    recall: async (root, ...args) => (existsSync(file) ? (await facts()).recall(projectOf(root), ...args) : []),
+    list: async (root, ...args) => (existsSync(file) ? (await facts()).list(projectOf(root), ...args) : []),
+    forget: async (root, ...args) => (existsSync(file) ? (await facts()).forget(projectOf(root), ...args) : undefined),
   });
   ctx.provide(Knowledge, {
-    add: async (...args) => (await bases()).add(...args),
-    list: async (...args) => (existsSync(file) ? (await bases()).list(...args) : []),
-    search: async (...args) => (existsSync(file) ? (await bases()).search(...args) : []),
-    remove: async (...args) => existsSync(file) && (await bases()).remove(...args),
+    add: async (root, ...args) => (await bases()).add(projectOf(root), ...args),
+    list: async (root, ...args) => (existsSync(file) ? (await bases()).list(projectOf(root), ...args) : []),
+    search: async (root, ...args) => (existsSync(file) ? (await bases()).search(projectOf(root), ...args) : []),
+    remove: async (root, ...args) => existsSync(file) && (await bases()).remove(projectOf(root), ...args),
   });
 });

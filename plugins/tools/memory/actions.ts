@@ -1,10 +1,13 @@
 // What the tool, the commands and /memory all do.
+import picomatch from "picomatch";
 import { Host, UsageError, type Scope } from "tenon/plugin-api";
 import { resolveTyped, workingDirectory } from "tenon/plugin-api/kit/paths";
 import { redacted } from "tenon/plugin-api/kit/redacted";
 import { withoutSecrets } from "tenon/plugin-api/kit/secret-patterns";
 import { Knowledge, Memory, type KnowledgeBase, type Recollection } from "tenon/plugin-api/memory";
+import { Permissions } from "tenon/plugin-api/permissions";
 import { Redaction } from "tenon/plugin-api/redaction";
+import { Workspace } from "tenon/plugin-api/workspace";
 import { factLine } from "./recall.ts";
 
 interface Request {
@@ -50,10 +53,17 @@ async function list({ scope, root }: Request): Promise<Outcome> {
   };
 }
 
+/** In a session, the user's rules on reading hold for passages too. */
+async function guardOf(scope: Scope): Promise<((path: string) => boolean) | undefined> {
+  if (!scope.has(Workspace) || !scope.has(Permissions)) return undefined;
+  const { ruled } = (await scope.load(Permissions)).guarded(scope, "memory");
+  return picomatch([...ruled], { dot: true, flags: "is" });
+}
+
 async function search({ scope, root, words }: Request): Promise<Outcome> {
   const query = words.join(" ");
   const memories = await scope.use(Memory).recall(root, query, FOUND.facts);
-  const passages = (await (await knowledgeOf(scope))?.search(root, query, FOUND.passages)) ?? [];
+  const passages = (await (await knowledgeOf(scope))?.search(root, query, FOUND.passages, await guardOf(scope))) ?? [];
   const quoted = passages.map(({ base, path, line, text }) => `\n${path}:${line} (${base})\n${text.trim()}`);
   return {
     data: { memories, passages },

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import { withoutSecrets } from "tenon/plugin-api/kit/secret-patterns";
 import { Memory } from "tenon/plugin-api/memory";
 import { expect, test } from "vitest";
@@ -91,6 +91,44 @@ test("a knowledge base follows its folder, and leaves out secret and ignored fil
   expect(text).not.toMatch(/beige|draft|pager=1/);
   await tenon(project, ["memory", "unindex", "ops"]);
   expect((await call("memory", { action: "recall", text: "pager" })).text).toBe("Nothing found.");
+});
+
+test("a linked worktree shares its repository's memory, and a folder that only claims to be one does not", async () => {
+  const project = new Project();
+  project.git("commit", "-q", "--allow-empty", "-m", "Start");
+  project.git("worktree", "add", "-q", "../linked");
+  project.write({ "../copy/.git": project.read("../linked/.git") });
+  const listed = async (cwd) => (await tenon(project, ["memory", "list"], { cwd })).stdout;
+
+  await tenon(project, ["memory", "add", "From the worktree."], { cwd: "../linked" });
+
+  expect(await listed(".")).toContain("From the worktree.");
+  expect(await listed("../linked")).toContain("From the worktree.");
+  expect(await listed("../copy")).toBe("No memories.\n");
+});
+
+test("a knowledge base shows nothing that a rule denies, that is tenon's own, or that a link leads to", async () => {
+  const { call, project } = await bootFixture({
+    args: ["--deny", "read(pay.md)"],
+    files: {
+      "docs/pay.md": "pager denied",
+      "docs/open.md": "pager open",
+      "docs/huge.md": "pager huge ".repeat(600_000),
+      "docs/closed.md": "Nobody may read this.",
+      "../home/notes.md": "pager own",
+      "../outside/a.md": "pager outside",
+    },
+  });
+  chmodSync(project.path("docs/closed.md"), 0);
+  await tenon(project, ["memory", "index", "docs", "docs"]);
+  await tenon(project, ["memory", "index", "home", "../home"]);
+  const recalled = async () => (await call("memory", { action: "recall", text: "pager" })).text;
+
+  expect((await recalled()).match(/pager \w+/g)).toEqual(["pager open"]);
+
+  rmSync(project.path("docs"), { recursive: true });
+  symlinkSync("../outside", project.path("docs"));
+  expect(await recalled()).toBe("Nothing found.");
 });
 
 test("a damaged store blocks no prompt", async () => {
