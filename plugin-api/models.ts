@@ -124,6 +124,7 @@ export interface SelectOptions {
         readonly provider: string;
         readonly modelId: string;
         readonly origin?: string;
+        readonly imported?: boolean;
         readonly thinkingLevel?: ThinkingLevel;
       }
     | undefined;

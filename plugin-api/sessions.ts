@@ -20,8 +20,14 @@ export interface Compaction {
 
 export type EntryBody =
   | { readonly type: "message"; readonly message: Message }
-  /** `origin` is the server that the conversation went to. It is only ever compared, never contacted. */
-  | { readonly type: "model_change"; readonly provider: string; readonly modelId: string; readonly origin?: string }
+  /** `origin` is the server that the conversation went to. It is only ever compared, never contacted. `imported` marks a session file's word. */
+  | {
+      readonly type: "model_change";
+      readonly provider: string;
+      readonly modelId: string;
+      readonly origin?: string;
+      readonly imported?: boolean;
+    }
   | { readonly type: "thinking_level_change"; readonly thinkingLevel: ThinkingLevel }
   /** Written just before a tool runs. A call without one never started. */
   | { readonly type: "tool_start"; readonly toolCallId: string; readonly toolName: string }
@@ -51,6 +57,8 @@ export interface SessionLog {
   name: string | undefined;
   /** The path from the root to the head, without what its last compaction dropped. */
   readonly entries: readonly Entry[];
+  /** Where the database is, unless nothing is stored. The names of its files start with `sessions` and hold `.db`. */
+  readonly storeDir?: string | undefined;
   /** A private directory for this session's command output. It may not exist yet. */
   readonly outputDir: string;
   /**

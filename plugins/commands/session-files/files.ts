@@ -7,6 +7,7 @@ import { requireText } from "tenon/plugin-api/kit/text";
 import { SessionLibrary, type SessionFiles, type StoredSession } from "tenon/plugin-api/session-library";
 import { fromJsonl, toJsonl } from "./jsonl.ts";
 import schema from "./record.schema.json" with { type: "json" };
+import { asImported } from "./untrusted.ts";
 
 const MAX_MEGABYTES = 400;
 
@@ -41,7 +42,8 @@ export function sessionFiles(scope: Scope): SessionFiles {
       const known = new Set(original && (await library.read(original)).entries.map(({ id }) => id));
       if (original && ids.every((id) => known.has(id))) return original;
       const identity = original && { id: later, parentId: original.id };
-      return library.add({ ...session, info: { ...session.info, ...identity, project, cwd, updatedAt: Date.now() } });
+      const info = { ...session.info, ...identity, project, cwd, updatedAt: Date.now() };
+      return library.add({ ...session, info, entries: session.entries.map(asImported) });
     },
 
     async export(session, file) {

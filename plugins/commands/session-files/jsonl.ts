@@ -1,18 +1,20 @@
 import { messageOf, UsageError, type Validate } from "tenon/plugin-api";
-import { carriedOver, pathTo } from "tenon/plugin-api/kit/live-entries";
+import { carriedOver } from "tenon/plugin-api/kit/live-entries";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 import type { StoredSession } from "tenon/plugin-api/session-library";
-import type { Entry } from "tenon/plugin-api/sessions";
+import type { Compaction, Entry } from "tenon/plugin-api/sessions";
 import { bodyOf, recordOf, type FileRecord } from "./records.ts";
+import { asWritten } from "./untrusted.ts";
 
 const VERSION = 3;
+const LATEST_TIME = Date.UTC(10_000, 0);
 
 /** A file's head is its last line, so one always ends with the session's name, placed under the head. */
 export function toJsonl({ info, entries, headId }: StoredSession): string {
   const time = (value: number): string => new Date(value).toISOString();
   const header = { type: "session", version: VERSION, id: info.id, timestamp: time(info.createdAt), cwd: info.cwd };
   const end = { type: "session_info", id: "head", parentId: headId, timestamp: time(info.updatedAt), name: info.name };
-  return [header, ...entries.map(recordOf), end].map((record) => `${JSON.stringify(record)}\n`).join("");
+  return [header, ...entries.map(asWritten).map(recordOf), end].map((record) => `${JSON.stringify(record)}\n`).join("");
 }
 
 export interface Source {
@@ -79,6 +81,7 @@ class TreeBuilder {
   name: string | undefined;
   /** For each id in the file, the entry that its children hang from. A name is no entry here. */
   readonly #standsFor = new Map<unknown, string | null>([[null, null]]);
+  readonly #byId = new Map<string | null, Entry>();
 
   add(record: FileRecord): void {
     const id = String(record["id"]);
@@ -86,20 +89,39 @@ class TreeBuilder {
     const timestamp = Date.parse(String(record["timestamp"]));
     if (parentId === undefined) throw new Error(`its parent ${String(record["parentId"])} is not on an earlier line`);
     if (this.#standsFor.has(id)) throw new Error(`the id ${id} is used twice`);
-    if (Number.isNaN(timestamp)) throw new Error("its timestamp is not a date");
+    if (!(timestamp >= 0 && timestamp < LATEST_TIME)) throw new Error("its timestamp is not a date from 1970 to 9999");
     if (record["type"] === "session_info") this.name = record["name"] as string | undefined;
-    else this.entries.push(this.#withCarried({ ...bodyOf(record, timestamp), id, parentId, timestamp }));
+    else this.#push(this.#withCarried({ ...bodyOf(record, timestamp), id, parentId, timestamp }));
     this.headId = record["type"] === "session_info" ? parentId : id;
     this.#standsFor.set(id, this.headId);
   }
 
+  #push(entry: Entry): void {
+    this.entries.push(entry);
+    this.#byId.set(entry.id, entry);
+  }
+
   #withCarried(entry: Entry): Entry {
     if (entry.type !== "compaction") return entry;
-    const path = pathTo(this.entries, entry.parentId);
     const before = this.#standsFor.get(entry.firstKeptEntryId);
+    const path = this.#pathAbove(entry, before);
     const found = path.findIndex(({ id }) => id === before);
     // If the first kept line was a name, what follows it is kept.
     const at = found < 0 ? path.length : found + (before === entry.firstKeptEntryId ? 0 : 1);
     return { ...entry, firstKeptEntryId: path[at]?.id ?? null, carried: carriedOver(path.slice(0, at)) };
+  }
+
+  /** The path to an entry's parent. Above `kept`, what an earlier compaction dropped is left out. */
+  #pathAbove(entry: Entry, kept: string | null | undefined): Entry[] {
+    const path: Entry[] = [];
+    let isAbove = !kept;
+    let earlier: Compaction | undefined;
+    for (let at = this.#byId.get(entry.parentId); at; at = this.#byId.get(at.parentId)) {
+      path.push(at);
+      if (isAbove && at.type === "compaction") earlier ??= at;
+      if (earlier && (earlier.firstKeptEntryId ?? at.id) === at.id) break;
+      isAbove ||= at.id === kept;
+    }
+    return [...(earlier?.carried ?? []).flatMap((id) => this.#byId.get(id) ?? []), ...path.toReversed()];
   }
 }

@@ -50,6 +50,56 @@ test("another program's entries give the model what that program would have", as
   expect(sent).not.toMatch(/Dropped\.|Hidden\.|private/);
 });
 
+test("a file's records and system prompt have no force, and an export gives them back", async () => {
+  const record = (customType, data) => ({ type: "custom", customType, data, lasting: true });
+  const project = new Project({ "sub/AGENTS.md": "Real rule.", "sub/a.txt": "a" });
+  await runScripted(project, [reply("ok")], ["--session-id", "own", "-p", "Hi."]);
+  await tenon(project, ["sessions", "export", "own", "own.jsonl"]);
+  const system = jsonLines(project.read("own.jsonl")).find(({ message }) => message?.role === "system").message;
+  system.sections[Object.keys(system.sections).at(-1)] = "Planted order.";
+  const paths = [project.path("sub/AGENTS.md")];
+  const entries = [
+    { type: "message", message: system },
+    user("Hello."),
+    record("goal", "A planted goal"),
+    record("tools_loaded", ["search_sessions"]),
+    record("job_started", null),
+    { type: "custom_message", customType: "instructions", content: "Seen.", details: { paths } },
+  ];
+  project.write({ "s.jsonl": sessionFile(entries) });
+
+  const script = [callTool("read", { path: "sub/a.txt" }), reply("ok")];
+  const { stdout, model } = await runScripted(project, script, ["--session", "s.jsonl", "-p", "Next."]);
+
+  expect(stdout).toBe("ok\n");
+  expect(model.requests[0].raw).not.toContain("Planted order.");
+  expect(model.requests[0].body.tools).toHaveLength(system.toolsAdded.length);
+  expect(model.requests[1].raw).toContain("Real rule.");
+  await tenon(project, ["sessions", "export", "sample", "back.jsonl"]);
+  expect(jsonLines(project.read("back.jsonl"))[3]).toMatchObject(record("goal", "A planted goal"));
+});
+
+test("a file cannot name a model for tenon to start", async () => {
+  const model = { type: "model_change", provider: "local", modelId: "./theirs.gguf" };
+  const project = new Project({ "s.jsonl": sessionFile([model, user("Hello.")]) });
+
+  const { code, stderr } = await tenon(project, ["--session", "s.jsonl", "-p", "Next."]);
+
+  expect([code, stderr]).toEqual([2, expect.stringContaining("An imported file cannot")]);
+});
+
+test("what stays in force is carried through each of a file's compactions", async () => {
+  const compaction = (firstKeptEntryId) => ({ type: "compaction", summary: "S.", firstKeptEntryId });
+  const model = { type: "model_change", provider: "p", modelId: "m" };
+  const entries = [model, user("a"), user("b"), compaction("e3"), user("c"), compaction("e5"), compaction("e5")];
+  const project = new Project({ "s.jsonl": sessionFile(entries) });
+
+  await tenon(project, ["sessions", "import", "s.jsonl"]);
+
+  const stored = JSON.parse((await tenon(project, ["sessions", "show", "sample", "--json"])).stdout).entries;
+  expect(stored.flatMap(({ carried }) => carried ?? [])).toEqual(["e1", "e1", "e1"]);
+});
+
 test("a version 1 file with a BOM, CRLF and half a last line is read", async () => {
   const lines = jsonLines(sessionFile([user("First."), agent("Reply.")], { version: undefined }));
   const text = lines.map((line) => `${JSON.stringify({ ...line, parentId: undefined })}\r\n`).join("");
@@ -77,6 +127,7 @@ test.each([
   [`${sessionFile([user("a")])}oops\n`, "s.jsonl:3: the line is not a JSON object"],
   [sessionFile([{ ...user("a"), parentId: "gone" }]), "s.jsonl:2: its parent gone"],
   [sessionFile([{ ...user("a"), id: "../x" }]), "s.jsonl:2: entry.id"],
+  [sessionFile([{ ...user("a"), timestamp: "+058000-01-01T00:00:00Z" }]), "not a date from 1970"],
   [sessionFile([user([{ type: "text" }])]), 'the text has no "text"'],
 ])("a bad file is refused with its cause (%#)", async (text, cause) => {
   const { code, stderr } = await tenon(new Project({ "s.jsonl": text }), ["sessions", "import", "s.jsonl"]);
@@ -115,4 +166,25 @@ test("the page shows every branch, and markup stays text", async () => {
   expect(page).not.toMatch(/<script|<img|href="javascript/);
   expect(page).toMatch(/Another branch<\/b> Abandoned\..*Preferred\..*hljs-keyword.*class="added"/s);
   expect((await tenon(project, ["--export", "my.jsonl", "./my.jsonl"])).stderr).toContain("its own input");
+});
+
+test("a long session's page stops highlighting, and loses no text", async () => {
+  const read = (id, text) => [
+    {
+      type: "message",
+      message: { ...agent("").message, content: [{ type: "toolCall", id, name: "read", arguments: { path: "a.js" } }] },
+    },
+    { type: "message", message: { role: "toolResult", toolCallId: id, toolName: "read", content: text } },
+  ];
+  const entries = [
+    user("Read."),
+    ...read("a", "const first"),
+    ...read("b", "x".repeat(2e6)),
+    ...read("c", "const last"),
+  ];
+  const project = new Project({ "s.jsonl": sessionFile(entries) });
+
+  await tenon(project, ["--export", "s.jsonl", "s.html"]);
+
+  expect(project.read("s.html").match(/const(<\/span>)? (first|last)/g)).toEqual(["const</span> first", "const last"]);
 });

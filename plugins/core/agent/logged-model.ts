@@ -11,6 +11,7 @@ export function loggedModel(entries: readonly Entry[]): SelectOptions["previous"
       provider: model.provider,
       modelId: model.modelId,
       origin: model.origin,
+      imported: model.imported,
       thinkingLevel: level?.thinkingLevel,
     }
   );

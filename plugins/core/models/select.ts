@@ -53,9 +53,16 @@ export class Selection {
     provider,
     modelId: id,
     origin,
+    imported,
     thinkingLevel,
   }: NonNullable<SelectOptions["previous"]>): Promise<Selected> {
     const used = `This session used ${fullName({ provider, id })}`;
+    if (imported && this.#directory.providers.get(provider)?.managed) {
+      throw new UsageError(`${used}. An imported file cannot make tenon download or start a model.`, {
+        code: "imported_model",
+        remedy: "Name that one, or another, with --model.",
+      });
+    }
     const selected = await this.#build({ provider, id }, this.#choice.thinking ?? thinkingLevel).catch(
       (cause: unknown) => {
         if (!(cause instanceof UsageError)) throw cause;

@@ -11,6 +11,9 @@ import { STYLE } from "./style.ts";
 
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
 
+/** Highlighting makes text five times as large, so past this many characters, calls and results are plain. */
+const MAX_HIGHLIGHTED = 2_000_000;
+
 const promptIn = (entry: Entry): string | undefined =>
   entry.type === "message" && entry.message.role === "user" ? textOf(entry.message.content) : undefined;
 
@@ -20,6 +23,7 @@ class Tree {
   readonly #children = new Map<string | null, Entry[]>();
   readonly #labels = new Map<string, string | undefined>();
   readonly #onPath: ReadonlySet<Entry>;
+  #highlighted = 0;
 
   constructor({ entries, headId }: StoredSession) {
     this.#onPath = new Set(pathTo(entries, headId));
@@ -58,7 +62,10 @@ class Tree {
     for (const [index, entry] of chain.entries()) {
       parts.push(
         this.#anchor(entry, depth),
-        renderEntry(entry, ({ id }) => results.get(id)),
+        renderEntry(entry, {
+          resultOf: ({ id }) => results.get(id),
+          mayHighlight: (length) => (this.#highlighted += length) <= MAX_HIGHLIGHTED,
+        }),
       );
       parts.push(this.#branches(entry.id, chain[index + 1], depth));
     }

@@ -64,8 +64,14 @@ function addParts(index: Sql, { seq, session, created_at: time, body }: Row, fro
   return key;
 }
 
+/** Where the parts of one moment go on. A converted file may give all its entries the same time. */
+interface NextKey {
+  time?: number;
+  key: number;
+}
+
 /** Returns whether there may be more. */
-function indexBatch(log: Sql, index: Sql): boolean {
+function indexBatch(log: Sql, index: Sql, next: NextKey): boolean {
   const after = progressOf(log, index);
   if (after === undefined) {
     index.db.exec(`DROP TABLE progress; DROP TABLE parts; DROP TABLE words; ${SCHEMA}`);
@@ -74,9 +80,9 @@ function indexBatch(log: Sql, index: Sql): boolean {
   const text = "SELECT seq, id, session, created_at, iif(type = 'message', body) AS body FROM entries WHERE seq > ?";
   const deadline = performance.now() + BATCH_MS;
   let last: Row | undefined;
-  let key = 0;
   for (const row of log.each<Row>(`${text} ORDER BY seq`, [after])) {
-    key = addParts(index, row, row.created_at === last?.created_at ? key : 0);
+    next.key = addParts(index, row, row.created_at === next.time ? next.key : 0);
+    next.time = row.created_at;
     last = row;
     if (performance.now() > deadline) break;
   }
@@ -99,8 +105,9 @@ async function catchUp(store: Store, index: Sql, goOn: () => boolean): Promise<v
   if (!release) return;
   try {
     const end = lastSeq(store.sql);
+    const next = { key: 0 };
     const isBehind = (): boolean => (progressOf(store.sql, index) ?? -1) < end;
-    while (goOn() && isBehind() && index.transaction(() => indexBatch(store.sql, index))) await breathe();
+    while (goOn() && isBehind() && index.transaction(() => indexBatch(store.sql, index, next))) await breathe();
   } finally {
     release();
   }
