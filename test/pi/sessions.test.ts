@@ -17,7 +17,7 @@ test("a session goes from pi to tenon, is compacted, and goes back", async () =>
   expect(ours.requests[0].messages[0].content).not.toMatch(/\bpi\b/);
 
   const inPi = async () => {
-    const [{ id }] = JSON.parse((await tenon(project, ["sessions", "list", "--json"])).stdout).sessions;
+    const [{ id }] = JSON.parse((await tenon(project, ["sessions", "list", "--json"])).stdout);
     await tenon(project, ["sessions", "export", id, "ours.jsonl"]);
     const theirs = await runPi(project, [reply("Back.")], ["--session", "./ours.jsonl", "-p", "Again."]);
     expect(theirs.stdout).toBe("Back.\n");

@@ -47,6 +47,7 @@ const isConversation = (entry: Entry): boolean =>
 export class Log implements SessionLog {
   readonly id: string;
   readonly createdAt: number;
+  readonly storeDir: string | undefined;
   readonly outputDir: string;
   entries: Entry[];
   readonly #sql: Sql | undefined;
@@ -60,6 +61,7 @@ export class Log implements SessionLog {
   constructor(store: Store | undefined, { session, copied = [], fresh }: Opening) {
     this.id = session.id;
     this.createdAt = session.created_at;
+    this.storeDir = store?.directory;
     this.outputDir = store
       ? join(store.directory, OUTPUT, session.token)
       : join(tmpdir(), `tenon-output-${session.token}`);

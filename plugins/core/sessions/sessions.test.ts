@@ -4,7 +4,7 @@ import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { launchScripted, runScripted, tenon } from "../../../fixtures/cli.ts";
-import { bash, reply } from "../../../fixtures/model/script.ts";
+import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 
 const DIRECTORY = "../home/sessions";
@@ -103,6 +103,21 @@ test("--session-dir wins over the variable, and nothing goes to the usual place"
 
   expect((await say(project, "c", "-c", "--session-dir", "../flag")).heard).toEqual(["a", "c"]);
   expect(["../variable/sessions.db", DIRECTORY].map((path) => project.exists(path))).toEqual([true, false]);
+});
+
+test("in a --session-dir, the model can neither read nor search the database", async () => {
+  const project = new Project();
+  await runScripted(project, [reply("Earlier words.")], ["--session-dir", "saved", "-p", "Hi."]);
+  const script = [
+    callTool("read", { path: "saved/sessions.db" }),
+    bash("grep -rlas 'Earlier word[s]' saved; echo looked"),
+    reply("ok"),
+  ];
+
+  const { requests } = await runScripted(project, script, ["--sandbox", "--session-dir", "saved", "-p", "Look."]);
+
+  expect(requests[1].messages.at(-1).content).toContain("a secret file");
+  expect(requests[2].messages.at(-1).content).toMatch(/^looked/);
 });
 
 test("a session is stored with its first prompt, and not before", async () => {

@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
+import fs, { readFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { Storage } from "tenon/plugin-api/storage";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 
 const FIRST = "CREATE TABLE notes (text); INSERT INTO notes VALUES ('kept')";
@@ -39,6 +40,21 @@ test("a newer file and a damaged one are refused, byte for byte untouched", asyn
   project.write({ [file]: "This is not a database." });
   await expect(notes(FIRST)).rejects.toMatchObject({ remedy: expect.stringContaining("damaged") });
   expect(project.read(file)).toBe("This is not a database.");
+});
+
+test.each([
+  ["NFS", 0x6969, "delete"],
+  ["ext4", 0xef53, "wal"],
+])("on %s, the journal suits the file system", async (_, type, mode) => {
+  const { storage, file } = await setUp();
+  const spy = vi.spyOn(fs, "statfsSync").mockReturnValue({ type });
+  syncBuiltinESMExports();
+  onTestFinished(() => (spy.mockRestore(), syncBuiltinESMExports()));
+
+  const db = await storage.open(file, [FIRST]);
+
+  expect(db.pragma("journal_mode", { simple: true })).toBe(mode);
+  db.close();
 });
 
 test("a lock has one holder, and releasing it twice does not free the next holder's", async () => {

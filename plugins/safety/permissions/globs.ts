@@ -9,6 +9,8 @@ export interface Anchors {
   readonly root: string;
   readonly roots: readonly string[];
   readonly userHome: string;
+  /** Where sessions are stored, if that is outside tenon's own directory. */
+  readonly storeDir?: string | undefined;
   /** Resolves the links in the fixed start of a pattern. */
   real(path: string): string;
 }
@@ -46,8 +48,9 @@ export const narrowGlobs = (rule: Rule, anchors: Anchors): string[] => exactGlob
 export const namingGlobs = (rule: Rule, anchors: Anchors): string[] =>
   exactGlobs(rule, anchors).filter((glob) => !/\/[*?.]+$/.test(glob));
 
-export const secretGlobs = ({ userHome }: Pick<Anchors, "userHome">): string[] => [
+export const secretGlobs = ({ userHome, storeDir }: Pick<Anchors, "userHome" | "storeDir">): string[] => [
   ...SECRET_FILES,
+  ...(storeDir === undefined ? [] : [join(escapeGlob(storeDir), "sessions*.db*")]),
   ...SECRET_AT_HOME.map((glob) => join(escapeGlob(userHome), glob)),
 ];
 

@@ -29,10 +29,11 @@ function matcherOf(globs: readonly string[], nocase: boolean): (path: string) =>
 const secretMatchers = new Map<string, (path: string) => boolean>();
 
 function isSecret(path: string, places: Places): boolean {
-  let matcher = secretMatchers.get(places.userHome);
+  const key = `${places.userHome}\0${places.storeDir}`;
+  let matcher = secretMatchers.get(key);
   if (!matcher) {
     const [secret, shared] = [matcherOf(secretGlobs(places), true), matcherOf(NOT_SECRET, true)];
-    secretMatchers.set(places.userHome, (matcher = (candidate) => secret(candidate) && !shared(candidate)));
+    secretMatchers.set(key, (matcher = (candidate) => secret(candidate) && !shared(candidate)));
   }
   return matcher(path);
 }

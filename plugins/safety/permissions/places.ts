@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { Host, Plugins, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
-import { resolveTyped } from "tenon/plugin-api/kit/paths";
+import { isInside, resolveTyped } from "tenon/plugin-api/kit/paths";
 import { readablePaths } from "tenon/plugin-api/kit/readable-paths";
 import { Workspace } from "tenon/plugin-api/workspace";
 import type { Places } from "./concern.ts";
@@ -63,13 +63,15 @@ export function placesOf(scope: Scope): Places {
       .use(Plugins)
       .all()
       .flatMap(({ source }) => (isAbsolute(source) ? [source] : []));
+  const log = scope.has(Session) ? scope.use(Session).log : undefined;
   let readable: string[] | undefined;
   let found: string[] | undefined;
   return {
     ...workspace,
     userHome: realOrPlanned(host.env["HOME"] || homedir()),
     state: realOrPlanned(host.home),
-    outputDir: scope.has(Session) ? realOrPlanned(scope.use(Session).log.outputDir) : undefined,
+    outputDir: log && realOrPlanned(log.outputDir),
+    storeDir: log?.storeDir && !isInside(host.home, log.storeDir) ? realOrPlanned(log.storeDir) : undefined,
     real: realOrPlanned,
     readablePaths: () => (readable ??= readablePaths(scope)),
     protectedPaths: () => (found ??= [...workspace.roots.flatMap(controlPaths), ...pluginCode()]),
