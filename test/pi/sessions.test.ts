@@ -23,7 +23,7 @@ test("a session goes from pi to tenon, is compacted, and goes back", async () =>
     expect(theirs.stdout).toBe("Back.\n");
     return theirs.model.requests[0].raw;
   };
-  expect(await inPi()).toMatch(/Pi answered.*padding.*from-tenon\\n.*Tenon answered.*Again/);
+  expect(await inPi()).toMatch(/Pi answered.*padding.*"from-tenon".*Tenon answered.*Again/);
 
   await runScripted(project, [reply("The notes.")], ["-c", "-p", "/compact"]);
   const compacted = await inPi();
