@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { Writable } from "node:stream";
 import { pathToFileURL } from "node:url";
 import { messageOf, type Scope } from "tenon/plugin-api";
 import { valueAt } from "tenon/plugin-api/kit/records";
@@ -41,7 +42,9 @@ export async function connect(spec: ServerSpec, owner: Scope): Promise<Connectio
   const child = await (
     await owner.load(Processes)
   ).spawn({ argv: spec.argv, cwd: root, owner, confine: {}, signal: life.signal });
-  const rpc = createMessageConnection(new StreamMessageReader(child.stdout), new StreamMessageWriter(child.stdin));
+  // The library leaves a rejection unhandled when a write fails, so a dead pipe is left for the exit to report.
+  const input = new Writable({ write: (chunk, _encoding, done) => void child.stdin.write(chunk, () => done()) });
+  const rpc = createMessageConnection(new StreamMessageReader(child.stdout), new StreamMessageWriter(input));
   let log = "";
   child.stderr.setEncoding("utf8").on("data", (chunk: string) => (log = (log + chunk).slice(-300)));
   const end = (why: string): void => {
@@ -52,12 +55,6 @@ export async function connect(spec: ServerSpec, owner: Scope): Promise<Connectio
     ({ code, signal }) => end(`exited with ${signal ?? code}`),
     (error: unknown) => end(`failed: ${messageOf(error)}`),
   );
-  // The library leaves a rejection unhandled when a write fails, so a dead pipe is left for the exit to report.
-  const write = child.stdin.write.bind(child.stdin);
-  child.stdin.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-    const done = rest.find((argument) => typeof argument === "function");
-    return write(chunk, () => done?.());
-  };
 
   const folders = [{ uri: uriOf(root), name: basename(root) }];
   rpc.onRequest("workspace/configuration", ({ items }: { items: { section?: string }[] }) =>

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { join } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import type { Scope } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
 import { BOM } from "tenon/plugin-api/kit/file-text";
@@ -30,6 +31,8 @@ export async function survey(scope: Scope, matters: (name: string) => boolean): 
   for (const directory of directories) {
     for (const { name, isDirectory } of await files.list(directory).catch(() => [])) {
       if (++count > MAX_ENTRIES) return versions;
+      // Local files are read without a pause, which would freeze the screen in a large project.
+      if (count % 500 === 0) await breathe();
       if (UNWALKED.test(name)) continue;
       const path = join(directory, name);
       if (isDirectory) {

@@ -1,4 +1,5 @@
 import { definePlugin, Host, Settings, type Scope } from "tenon/plugin-api";
+import { Session } from "tenon/plugin-api/agent";
 import { argumentOf, outputCard } from "tenon/plugin-api/kit/cards";
 import { isInside } from "tenon/plugin-api/kit/paths";
 import { realPathOf } from "tenon/plugin-api/kit/tool-paths";
@@ -9,11 +10,12 @@ import type { Servers } from "./servers.bundle.ts";
 import { extensionOf, findServer, Options } from "./table.ts";
 
 export default definePlugin((ctx) => {
-  const sessions = new WeakMap<Scope, Servers>();
+  const sessions = new WeakMap<Session, Servers>();
   async function serversOf(scope: Scope): Promise<Servers> {
     const { Servers } = await import("./servers.bundle.ts");
-    const servers = sessions.get(scope) ?? new Servers(scope);
-    sessions.set(scope, servers);
+    const session = scope.use(Session);
+    const servers = sessions.get(session) ?? new Servers(session.scope);
+    sessions.set(session, servers);
     return servers;
   }
 

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { Checkpoints } from "tenon/plugin-api/checkpoints";
+import { Ui } from "tenon/plugin-api/ui";
 import { expect, test } from "vitest";
 import { ROOT } from "../../../cli/build/source-tree.ts";
 import { bootFixture } from "../../../fixtures/boot.ts";
@@ -88,6 +89,61 @@ test("a rename that may not write one file writes none", SLOW, async () => {
   const result = await app.call("lsp", { action: "rename", path: "a.ts", line: 2, symbol: "add", newName: "plus" });
   expect(result.details.refused.reason).toContain("b.ts");
   expect(app.read("a.ts")).toBe(FILES["a.ts"]);
+});
+
+/** Gives the session a user who answers every question alike. */
+async function answering(app, answer) {
+  const questions = [];
+  (await app.session()).scope.provide(Ui, { select: async (question) => (questions.push(question), answer) });
+  return questions;
+}
+
+test("a rename is one question, with the diff of every file", SLOW, async () => {
+  const app = await boot(["--disable", "sandbox", "--permission-mode", "ask", "--set", 'permissions.ask=["write"]']);
+  const questions = await answering(app, "Allow once");
+  await app.call("lsp", { action: "rename", path: "a.ts", line: 2, symbol: "add", newName: "plus" });
+  expect(questions).toMatchObject([
+    { view: { type: "diff", text: expect.stringMatching(/^(?=[^]*function plus)(?=[^]*plus\(1\))/) } },
+  ]);
+  expect(app.read("a.ts")).toContain("function plus");
+});
+
+test.each([
+  ["trusted, the user is asked once", { ".tenon/settings.json": {} }, 1],
+  ["without a .tenon, nobody is asked", {}, 0],
+])("with no sandbox in a project that is %s", async (_, files, count) => {
+  const app = await bootFixture({
+    files: { ...FILES, ...files },
+    args: ["-a", "--disable", "sandbox", ...marking],
+    env: { TENON_LSP_DIAGNOSTICS: "true" },
+  });
+  const questions = await answering(app, "Refuse");
+  for (const content of ["one", "two"]) await app.call("write", { path: "c.ts", content });
+  expect([questions.length, existsSync(app.project.path("ran"))]).toEqual([count, false]);
+});
+
+/** Publishes an error for each line that says "bad", after a stale publication that must be passed over. */
+const PUBLISHER = `
+const rpc = require(${JSON.stringify(realpathSync(join(ROOT, "node_modules/vscode-jsonrpc/node.js")))});
+const link = rpc.createMessageConnection(process.stdin, process.stdout);
+const error = (message, line) => ({ message, range: { start: { line, character: 0 } } });
+link.onRequest("initialize", () => ({ capabilities: {} }));
+link.onNotification((_, { textDocument, contentChanges }) => {
+  if (!textDocument) return;
+  const { uri, version, text = contentChanges[0].text } = textDocument;
+  const diagnostics = text.split("\\n").map(error).filter(({ message }) => message.includes("bad"));
+  link.sendNotification("textDocument/publishDiagnostics", { uri, version: version - 1, diagnostics: [error("stale", 0)] });
+  setTimeout(() => link.sendNotification("textDocument/publishDiagnostics", { uri, version, diagnostics }), 400);
+});
+link.listen();`;
+
+test("a server from the settings, which only publishes its errors, works too", SLOW, async () => {
+  const servers = { notes: { command: ["node", "server.cjs"], languages: { ".txt": "text" } } };
+  const app = await boot(["--yolo", "--set", `lsp.servers=${JSON.stringify(servers)}`], {
+    "server.cjs": PUBLISHER,
+    "a.txt": "bad one\ngood",
+  });
+  expect(await app.edit("a.txt", "good", "bad two")).toMatch(/new errors:\na\.txt:2:1: bad two$/);
 });
 
 test("a server that dies fails no edit, and is named", SLOW, async () => {

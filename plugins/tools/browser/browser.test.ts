@@ -2,6 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Resolver } from "tenon/plugin-api/http";
+import { Ui } from "tenon/plugin-api/ui";
 import { expect, onTestFinished, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { launchScripted, processesOf } from "../../../fixtures/cli.ts";
@@ -83,6 +84,25 @@ test("every action works, every request obeys the rules, and all ends with the s
   expect(profiles()).toHaveLength(1);
   await session.close();
   await expect.poll(() => [profiles(), processesWith(directory)], { timeout: 30_000 }).toEqual([[], []]);
+});
+
+test("a page's other host is one question, and a stopped step closes the browser", SLOW, async () => {
+  const other = await startSite({ "/a.js": "document.title = 'Ran'", "/b.js": "" });
+  const scripts = ["a", "b"].map((name) => `<script src="http://localhost:${other.port}/${name}.js"></script>`);
+  const site = await startSite({ "/": scripts.join(""), "/never": () => {} });
+  const app = await bootFixture({ args: [...ARGS, "--allow", "net(127.0.0.1)"], env: { TMPDIR: scratch().directory } });
+  const [session, questions] = [await app.session(), []];
+  session.scope.provide(Resolver, { lookup: async () => [{ address: "127.0.0.1", family: 4 }] });
+  const select = async ({ detail }) => (questions.push(detail), detail.includes("localhost") ? "Allow once" : "Refuse");
+  session.scope.provide(Ui, { select });
+  expect((await app.call("browser", { action: "navigate", url: site.origin })).text).toContain("Title: Ran");
+  expect(questions).toEqual([expect.stringContaining("contact localhost, on this machine")]);
+
+  app.model.steps.push(callTool("browser", { action: "eval", code: "fetch('/never')" }));
+  const run = app.prompt();
+  await expect.poll(site.paths, { timeout: 60_000 }).toContain("/never");
+  await Promise.all([session.abort(), run]);
+  expect((await app.call("browser", { action: "snapshot" })).text).toContain("Use navigate first");
 });
 
 test("Chromium and its profile go when tenon is killed", SLOW, async () => {

@@ -1,4 +1,5 @@
-import { definePlugin, type Scope } from "tenon/plugin-api";
+import { definePlugin } from "tenon/plugin-api";
+import { Session } from "tenon/plugin-api/agent";
 import { argumentOf, outputCard } from "tenon/plugin-api/kit/cards";
 import { contactOf, webUrl } from "tenon/plugin-api/kit/routes";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
@@ -9,7 +10,7 @@ import type { Tab } from "./tab.bundle.ts";
 const ACTING = new Set(["click", "fill", "press", "eval"]);
 
 export default definePlugin((ctx) => {
-  const tabs = new WeakMap<Scope, Tab>();
+  const tabs = new WeakMap<Session, Tab>();
 
   const tool = defineTool({
     description:
@@ -36,13 +37,14 @@ export default definePlugin((ctx) => {
     },
     effects({ action, url }, scope) {
       if (action === "navigate") return url === undefined ? [] : [contactOf(webUrl(url))];
-      const shown = tabs.get(scope)?.url;
+      const shown = tabs.get(scope.use(Session))?.url;
       return shown && ACTING.has(action) ? [contactOf(shown)] : [];
     },
     async run(input, context) {
       const { Tab } = await import("./tab.bundle.ts");
-      const tab = tabs.get(context.scope) ?? new Tab(context.scope);
-      tabs.set(context.scope, tab);
+      const session = context.scope.use(Session);
+      const tab = tabs.get(session) ?? new Tab(session.scope);
+      tabs.set(session, tab);
       return tab.perform(input, context.signal);
     },
   });

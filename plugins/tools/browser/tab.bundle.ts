@@ -111,7 +111,10 @@ export class Tab {
     this.#pages.push(page);
     page.on("crash", () => void page.close().catch(() => {}));
     page.on("pageerror", ({ message }) => note(`Uncaught in the page: ${message}`));
-    page.on("console", (message) => message.type() === "error" && note(`Console error: ${message.text()}`));
+    page.on("console", (message) => {
+      const { url } = message.location();
+      if (message.type() === "error" && !url.endsWith("/favicon.ico")) note(`Console error: ${message.text()} ${url}`);
+    });
     page.on("dialog", (dialog) => {
       note(`Dismissed a dialog (${dialog.type()}): ${dialog.message()}`);
       void (dialog.type() === "beforeunload" ? dialog.accept() : dialog.dismiss()).catch(() => {});

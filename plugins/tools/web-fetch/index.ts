@@ -1,5 +1,6 @@
-import { definePlugin, type Scope } from "tenon/plugin-api";
+import { definePlugin } from "tenon/plugin-api";
 import { Images } from "tenon/plugin-api/images";
+import { Session } from "tenon/plugin-api/agent";
 import { argumentOf, outputCard } from "tenon/plugin-api/kit/cards";
 import { pageOf } from "tenon/plugin-api/kit/pages";
 import { contactOf, webUrl } from "tenon/plugin-api/kit/routes";
@@ -10,7 +11,7 @@ const KEPT_TEXTS = 8;
 
 export default definePlugin((ctx) => {
   /** Each session's latest texts, so that the parts of one are parts of the same download. */
-  const kept = new WeakMap<Scope, Map<string, string>>();
+  const kept = new WeakMap<Session, Map<string, string>>();
 
   const tool = defineTool({
     description:
@@ -29,7 +30,8 @@ export default definePlugin((ctx) => {
     effects: ({ url }) => [contactOf(webUrl(url))],
     preview: ({ url }) => url,
     async run({ url, offset = 0, raw = false }, { scope, signal }) {
-      const [texts, key] = [kept.get(scope) ?? new Map<string, string>(), `${raw} ${url}`];
+      const session = scope.use(Session);
+      const [texts, key] = [kept.get(session) ?? new Map<string, string>(), `${raw} ${url}`];
       const known = offset > 0 ? texts.get(key) : undefined;
       if (known !== undefined) return { text: pageOf(known, offset) };
 
@@ -41,7 +43,7 @@ export default definePlugin((ctx) => {
       const text = `${found.url.href}${isError ? ` answered ${found.status}` : ""}\n\n${textOf(found, raw)}`;
       if (isError) return { text: text.slice(0, 2000), isError };
       texts.delete(key);
-      kept.set(scope, new Map([...texts.set(key, text)].slice(-KEPT_TEXTS)));
+      kept.set(session, new Map([...texts.set(key, text)].slice(-KEPT_TEXTS)));
       return { text: pageOf(text, offset) };
     },
   });

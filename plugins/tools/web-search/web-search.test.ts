@@ -1,3 +1,4 @@
+import { SessionLibrary } from "tenon/plugin-api/session-library";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { callTool, reply, TEST_KEY } from "../../../fixtures/model/script.ts";
@@ -86,6 +87,24 @@ test("a search that the budget cannot cover is not sent", async () => {
   const app = await bootHosted(HOSTED[0], [], ["--max-cost", "0.15"]);
   expect((await app.prompt()).toolResults[0].text).toContain("The budget is used up");
   expect(app.model.requests).toHaveLength(2);
+});
+
+test("the search is in the usage report", async () => {
+  const app = await bootHosted(HOSTED[0], [({ response }) => json(response, HOSTED[0].body)]);
+  await app.prompt();
+  const [row] = await (await app.scope.load(SessionLibrary)).usage();
+  expect([row.requests, row.cost > HOSTED[0].fee]).toEqual([3, true]);
+});
+
+test.each([
+  ["read a page at a URL", "web_fetch"],
+  ["search the internet for news", "web_search"],
+  ["click a button in my web app", "browser"],
+  ["find the callers of a function", "lsp"],
+])("tool search for %j finds %s", async (query, name) => {
+  const app = await bootFixture({ args: ["--tools", "+tool_search"] });
+  expect((await app.call("tool_search", { query })).details.loaded[0]).toBe(name);
+  expect(app.model.requests.map(({ raw }) => raw.includes(`{"name":"${name}"`))).toEqual([false, true]);
 });
 
 test("a provider without a search names the setting", async () => {
