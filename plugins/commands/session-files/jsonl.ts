@@ -1,9 +1,10 @@
 import { messageOf, UsageError, type Validate } from "tenon/plugin-api";
 import { carriedOver } from "tenon/plugin-api/kit/live-entries";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
+import { oneLine } from "tenon/plugin-api/kit/text";
 import type { StoredSession } from "tenon/plugin-api/session-library";
 import type { Compaction, Entry } from "tenon/plugin-api/sessions";
-import { bodyOf, recordOf, type FileRecord } from "./records.ts";
+import { bodyOf, isKnownType, recordOf, type FileRecord } from "./records.ts";
 import { asWritten } from "./untrusted.ts";
 
 const VERSION = 3;
@@ -58,16 +59,22 @@ export function fromJsonl(text: string, source: Source): StoredSession {
     throw refuse(source.file, `its format is ${String(version)}; tenon reads 1 to ${VERSION}`);
 
   const tree = new TreeBuilder();
+  const unknown = new Set<string>();
   for (const [index, { record, where }] of lines.entries()) {
     const linked = version === 1 ? asTree(record, index) : record;
     try {
       const problems = source.validate(linked, "entry");
       if (problems.length > 0) throw new Error(problems.join("; "));
       tree.add(linked);
+      if (!isKnownType(linked["type"])) unknown.add(JSON.stringify(linked["type"]));
     } catch (error) {
       throw refuse(where, messageOf(error));
     }
   }
+  if (unknown.size > 0)
+    source.warn(
+      `${source.file}: the model will not see entries of an unknown type: ${oneLine([...unknown].join(", "), 200)}`,
+    );
   const { entries, headId, name } = tree;
   const createdAt = Date.parse(String(timestamp)) || (entries[0]?.timestamp ?? 0);
   const updatedAt = entries.at(-1)?.timestamp ?? createdAt;

@@ -29,6 +29,9 @@ const REQUIRED: Readonly<Record<string, readonly string[]>> = {
   toolCall: ["id", "name", "arguments"],
 };
 
+export const isKnownType = (type: unknown): boolean =>
+  type === "session_info" || type === "usage" || Object.hasOwn(REQUIRED, String(type));
+
 function complete(record: FileRecord, kind: unknown): FileRecord {
   const fields = Object.hasOwn(REQUIRED, String(kind)) ? REQUIRED[String(kind)] : [];
   const missing = fields?.find((field) => record[field] === undefined);

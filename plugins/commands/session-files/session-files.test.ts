@@ -108,6 +108,14 @@ test("a version 1 file with a BOM, CRLF and half a last line is read", async () 
   expect(await continued(project, "s.jsonl")).toMatch(/First\..*Reply\./);
 });
 
+test("entries of an unknown type are named in a warning", async () => {
+  const project = new Project({ "s.jsonl": sessionFile([user("One."), { ...agent("Two."), type: "Message" }]) });
+
+  const { code, stderr } = await tenon(project, ["sessions", "import", "s.jsonl"]);
+
+  expect([code, stderr]).toEqual([0, expect.stringContaining('unknown type: "Message"')]);
+});
+
 test("a file that has grown is imported beside its earlier self", async () => {
   const project = new Project({
     "a.jsonl": sessionFile([user("One.")]),

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { Session } from "tenon/plugin-api/agent";
 import { BeforeCompaction, Compactor } from "tenon/plugin-api/compaction";
 import { Slash } from "tenon/plugin-api/slash";
+import { Threads } from "tenon/plugin-api/threads";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { runScripted } from "../../../fixtures/cli.ts";
@@ -46,6 +47,17 @@ test("one prompt of many rounds keeps the request, the rules, the notes and the 
     expect(last.raw).toContain(JSON.stringify(kept).slice(1, -1));
   expect(last.raw.split("Tabs only in here.")).toHaveLength(2);
   expect(app.model.requests.filter(isSummaryRequest).at(-1).raw).toContain("<notes-so-far>");
+});
+
+test("a thread is compacted in its own log, and keeps its task", async () => {
+  const app = await boot(12_000, (n) => (n < 20 ? readStep(n) : reply("Finished.")));
+  const [parent, threads] = [await app.session(), await app.scope.load(Threads)];
+  const thread = await threads.open(parent.scope, { role: "general", label: "Reader" });
+
+  expect(await threads.ask(thread, "The thread's task.", new AbortController().signal)).toBe("Finished.");
+
+  expect(compactions(thread).at(-1).summary).toContain("The thread's task.");
+  expect(compactions(parent)).toEqual([]);
 });
 
 test("a run of 1,000 turns finishes in a 32k window, and resumes", async () => {
