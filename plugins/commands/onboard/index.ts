@@ -16,7 +16,14 @@ export default definePlugin((ctx) => {
   const marker = join(home, "onboard-again");
   const onboarding: Onboarding = {
     isDue: () => existsSync(marker),
-    run: (scope) => setUpModel(scope).finally(() => rmSync(marker, { force: true })),
+    run(root, ui) {
+      const scope = root.child();
+      scope.provide(Ui, ui);
+      return setUpModel(scope, root).finally(() => {
+        rmSync(marker, { force: true });
+        return scope.dispose();
+      });
+    },
   };
   ctx.provide(Onboarding, onboarding);
   ctx.contribute(Commands, "onboard", {
@@ -52,9 +59,7 @@ async function runOnLines(root: Scope, onboarding: Onboarding): Promise<number> 
     const remedy = "In a script, use `tenon auth set <provider>` and the defaultModel setting.";
     throw new UsageError("The set-up needs a terminal.", { code: "not_interactive", remedy });
   }
-  const scope = root.child();
-  scope.provide(Ui, lineUi(lines));
-  const saved = await onboarding.run(scope).finally(() => scope.dispose());
+  const saved = await onboarding.run(root, lineUi(lines));
   lines.write(saved ? "Run `tenon` in a project to start.\n" : "No model was chosen.\n");
   return saved ? 0 : 1;
 }

@@ -34,6 +34,35 @@ test("a start with no model sets one up, hides the key, and goes on to the promp
   expect(await status()).toMatchObject({ due: false });
 });
 
+test("a server of one's own is set up by its URL, and written down only once it has a model", async () => {
+  const model = await startModel([reply("Hello back."), reply("Again.")]);
+  const project = new Project({ "../home/models.json": "// Mine\n{}" });
+  const terminal = openTerminal(project, ["hello"], { rows: 40 });
+  async function answer(question, text) {
+    await terminal.shows(question);
+    terminal.submit(text);
+  }
+  await answer("come from?", "another");
+  await answer("base URL", "llm.example.invalid");
+  await answer(/not an http[^]*come from\?/, "another");
+  await answer("base URL", model.baseUrl);
+  await answer(/need a key[^]*confirm/, "2");
+  await answer("No model is listed", "");
+  await answer("come from?", "another");
+  expect(project.read("../home/models.json")).toBe("// Mine\n{}");
+  await answer("base URL", `${model.baseUrl}/`);
+  await answer(/need a key[^]*confirm/, "");
+  await answer("API key", KEY);
+  await answer("No model is listed", "big");
+  await terminal.shows("Hello back.");
+
+  expect(await tenon(project, ["-p", "again"])).toMatchObject({ code: 0, stdout: "Again.\n" });
+  const sent = { body: { model: "big" }, headers: { authorization: `Bearer ${KEY}` } };
+  expect(model.requests).toMatchObject([sent, sent]);
+  expect(project.read("../home/models.json")).toMatch(`// Mine\n{\n  "providers": {\n    "127.0.0.1-${model.port}": {`);
+  expect(project.read("../home/models.json") + terminal.raw()).not.toContain(KEY);
+});
+
 test("without a terminal it says what to do instead", async () => {
   expect(await tenon(new Project(), ["onboard"])).toMatchObject({
     code: 2,

@@ -1,32 +1,60 @@
-import { explain, Host, Settings, TenonError, type Scope, type SettingValues } from "tenon/plugin-api";
+import { explain, Host, Settings, type Scope, type SettingValues } from "tenon/plugin-api";
 import { Catalog, type ProviderEntry } from "tenon/plugin-api/catalog";
 import { Terminal } from "tenon/plugin-api/cli";
 import { Credentials } from "tenon/plugin-api/credentials";
 import { modelChoice } from "tenon/plugin-api/kit/model-names";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
-import { Models } from "tenon/plugin-api/models";
+import { Models, type ModelInfo } from "tenon/plugin-api/models";
+import { Providers } from "tenon/plugin-api/providers";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { Ui, type Choice } from "tenon/plugin-api/ui";
+import { askForServer, providerOf, saveServer } from "./own-server.ts";
 
 const WELCOME = "Welcome to tenon. It needs a model to work with. To look around without one, run `tenon demo`.";
 
-export async function setUpModel(scope: Scope): Promise<SettingValues | undefined> {
+const OWN_SERVER: Choice = { value: "(own)", label: "Another server", detail: "any OpenAI-compatible one, by its URL" };
+
+/** `lasting` is a scope that outlives the set-up, for a provider that it adds. */
+export async function setUpModel(scope: Scope, lasting: Scope): Promise<SettingValues | undefined> {
   const [ui, { signal }] = [scope.use(Ui), scope.use(Terminal)];
   ui.show(WELCOME);
   for (;;) {
     const picked = await ui.pick({
       title: "Where should the model come from?",
-      choices: await providerChoices(scope),
+      choices: [...(await providerChoices(scope)), OWN_SERVER],
       signal,
     });
-    const provider = picked && scope.use(Catalog).providers(scope).get(picked.value);
-    if (!provider) return undefined;
+    if (!picked) return undefined;
     try {
-      const name = (await connect(provider, scope)) ? await chooseModel(provider, scope) : undefined;
-      if (name) return await save(provider, name, scope);
+      const saved = await (picked.value === OWN_SERVER.value
+        ? setUpServer(scope, lasting)
+        : setUp(picked.value, scope));
+      if (saved) return saved;
     } catch (error) {
       if (!signal.aborted) ui.show({ type: "text", tone: "error", text: explain(error) });
     }
+  }
+}
+
+async function setUp(id: string, scope: Scope, beforeSaving?: () => Promise<void>): Promise<SettingValues | undefined> {
+  const provider = scope.use(Catalog).providers(scope).get(id);
+  const model = provider && (await connect(provider, scope)) ? await chooseModel(provider, scope) : undefined;
+  if (!model) return undefined;
+  await scope.use(Models).select(scope, { choice: { model } });
+  await beforeSaving?.();
+  return save(id, model, scope);
+}
+
+async function setUpServer(scope: Scope, lasting: Scope): Promise<SettingValues | undefined> {
+  const server = await askForServer(scope);
+  if (!server) return undefined;
+  const forget = lasting.contribute(Providers, server.id, providerOf(server));
+  let saved: SettingValues | undefined;
+  try {
+    saved = await setUp(server.id, scope, () => saveServer(server, scope));
+    return saved;
+  } finally {
+    if (!saved) forget();
   }
 }
 
@@ -62,7 +90,7 @@ async function connect(provider: ProviderEntry, scope: Scope): Promise<boolean> 
 }
 
 async function chooseModel(
-  { id, managed, defaultModel, keyless, baseUrl }: ProviderEntry,
+  { id, managed, defaultModel, baseUrl }: ProviderEntry,
   scope: Scope,
 ): Promise<string | undefined> {
   const [ui, { signal }] = [scope.use(Ui), scope.use(Terminal)];
@@ -72,23 +100,22 @@ async function chooseModel(
     return source && `${id}/${/\.gguf$/i.test(source) ? resolveTyped(source, scope.use(Host).cwd) : source}`;
   }
   const models = (await scope.use(Models).available(scope)).filter(({ provider }) => provider === id);
-  if (models.length === 0 && keyless)
-    throw new TenonError(`No model was found at ${baseUrl}.`, {
-      code: "no_model",
-      remedy: "Start the server, load a model, and try again.",
-    });
-  if (models.length === 0) return typed("The model's id").then((model) => model && `${id}/${model}`);
-  const choices = models
-    .toSorted((a, b) => Number(b.id === defaultModel) - Number(a.id === defaultModel))
-    .map(modelChoice);
+  if (models.length === 0) {
+    const model = await typed(
+      `No model is listed at ${baseUrl}. Start the server and try again, or type a model's id.`,
+    );
+    return model && `${id}/${model}`;
+  }
+  // The catalog keeps retired models, and few of those think.
+  const worth = (model: ModelInfo): number => (model.id === defaultModel ? 2 : Number(model.reasoning === true));
+  const choices = models.toSorted((a, b) => worth(b) - worth(a)).map(modelChoice);
   return (await ui.pick({ title: "Which model? /model changes it later.", choices, signal }))?.value;
 }
 
-async function save(provider: ProviderEntry, defaultModel: string, scope: Scope): Promise<SettingValues> {
-  await scope.use(Models).select(scope, { choice: { model: defaultModel } });
+async function save(defaultProvider: string, defaultModel: string, scope: Scope): Promise<SettingValues> {
   const settings = scope.use(Settings);
   await settings.save("user", "defaultProvider", () => undefined);
   const file = await settings.save("user", "defaultModel", () => defaultModel);
   scope.use(Ui).show({ type: "text", tone: "success", text: `Saved ${defaultModel} as your default in ${file}` });
-  return { defaultModel, defaultProvider: provider.id };
+  return { defaultModel, defaultProvider };
 }

@@ -2,7 +2,6 @@ import { codeOf, type Scope } from "tenon/plugin-api";
 import type { ChatOptions } from "tenon/plugin-api/chat";
 import { Args } from "tenon/plugin-api/cli";
 import { Onboarding } from "tenon/plugin-api/onboarding";
-import { Ui } from "tenon/plugin-api/ui";
 import type { SessionChat } from "./chat.ts";
 
 /** Opens what the command line asks for, and sets up a model first if there is none. */
@@ -13,9 +12,7 @@ export async function openFirstSession(chat: SessionChat, root: Scope, options: 
 
   const onboarding = await root.load(Onboarding);
   async function setUp(): Promise<boolean> {
-    const scope = root.child();
-    scope.provide(Ui, options.ui);
-    chat.settings = await onboarding.run(scope).finally(() => scope.dispose());
+    chat.settings = await onboarding.run(root, options.ui);
     return chat.settings !== undefined;
   }
   if (onboarding.isDue()) return setUp().then(open);
