@@ -68,6 +68,21 @@ test("a paste of several lines is one prompt, sent on Enter, and Tab completes c
   expect((await terminal.done).code).toBe(0);
 });
 
+test.each([
+  ["a flag", {}, ["--disable", "builtin:tui"]],
+  ["a project's list", { ".tenon/settings.json": { plugins: ["-builtin:tui"] } }, []],
+])("it takes the terminal UI's place when %s turns that off", async (_, files, args) => {
+  const terminal = await openScripted(new Project(files), [reply("In lines.")], args);
+  if (args.length === 0) {
+    await terminal.shows("Choose 1 to 3");
+    terminal.submit("2");
+  }
+  await terminal.shows(/^>/m);
+  terminal.submit("go");
+  await terminal.shows(/^> go\s+In lines\.\s+>/m);
+  expect(terminal.raw()).not.toContain("╭");
+});
+
 test("piped lines are answered in turn, and a failed run is exit 1", async () => {
   const run = (script, stdin) => runScripted(new Project(), script, ["--frontend", "minimal", "first"], { stdin });
   const { code, stdout } = await run([reply("A"), reply("B")], "/help exit\nsecond\n");
