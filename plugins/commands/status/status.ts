@@ -1,4 +1,4 @@
-import { Host } from "tenon/plugin-api";
+import { defineSetting, Host, Settings } from "tenon/plugin-api";
 import type { Session } from "tenon/plugin-api/agent";
 import { fullName } from "tenon/plugin-api/kit/model-names";
 import { addUsage, NO_USAGE } from "tenon/plugin-api/kit/usage";
@@ -9,6 +9,8 @@ import type { Entry } from "tenon/plugin-api/sessions";
 import type { View } from "tenon/plugin-api/views";
 import { Workspace } from "tenon/plugin-api/workspace";
 
+const Yolo = defineSetting<boolean | undefined>("yolo");
+
 const count = (number: number): string => number.toLocaleString("en-US");
 
 function usageIn(entry: Entry): Usage | undefined {
@@ -17,7 +19,9 @@ function usageIn(entry: Entry): Usage | undefined {
 }
 
 async function safetyOf({ scope }: Session): Promise<string> {
-  const mode = scope.has(Permissions) ? `${(await scope.load(Permissions)).mode(scope)} mode` : "no permissions plugin";
+  const chosen = scope.has(Permissions) ? (await scope.load(Permissions)).mode(scope) : undefined;
+  if (scope.use(Settings).get(Yolo) && chosen !== "plan") return "yolo: no questions, and no sandbox";
+  const mode = chosen ? `${chosen} mode` : "no permissions plugin";
   const sandbox = scope.has(Sandbox) ? await (await scope.load(Sandbox)).status(scope) : undefined;
   return `${mode}; ${sandbox?.active ? "commands are sandboxed" : `no sandbox. ${sandbox?.reason ?? ""}`}`;
 }

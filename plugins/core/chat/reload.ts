@@ -4,7 +4,10 @@ import type { Chat } from "tenon/plugin-api/chat";
 import { Args } from "tenon/plugin-api/cli";
 import { Models } from "tenon/plugin-api/models";
 import type { SessionTarget } from "tenon/plugin-api/sessions";
+import { Ui } from "tenon/plugin-api/ui";
 import { Workspace } from "tenon/plugin-api/workspace";
+
+const SERVER_FLAGS = ["base-url", "api-key", "api-key-env"];
 
 /** `root` is the frontend's scope, which follows a reload. */
 export async function reloadChat(chat: Chat, root: Scope): Promise<void> {
@@ -15,10 +18,14 @@ export async function reloadChat(chat: Chat, root: Scope): Promise<void> {
       remedy: "Wait for them, or stop them first.",
     });
   }
+  if (chat.session.busy)
+    chat.session.scope.use(Ui).show({ type: "text", tone: "muted", text: "Reloading when the run ends." });
   let reopen: (() => Promise<void>) | undefined;
   try {
     await root.use(Plugins).reload(async () => {
       while (chat.session.busy) await chat.session.settled();
+      // The user may have left meanwhile.
+      chat.session.closing.throwIfAborted();
       reopen = opener(chat, root);
       await chat.session.close();
       await reopen();
@@ -49,5 +56,9 @@ function opener(chat: Chat, root: Scope): () => Promise<void> {
 async function keepModel(session: Session, { provider, id, thinkingLevel }: Session["model"]): Promise<void> {
   const { scope, model } = session;
   if (model.provider === provider && model.id === id && model.thinkingLevel === thinkingLevel) return;
-  session.model = await scope.use(Models).select(scope, { choice: { provider, model: id, thinking: thinkingLevel } });
+  const models = scope.use(Models);
+  const needsFlags = model.provider === provider && SERVER_FLAGS.some((flag) => scope.use(Args).has(flag));
+  session.model = needsFlags
+    ? await models.selectBeside(scope, model, `${id}:${thinkingLevel}`)
+    : await models.select(scope, { choice: { provider, model: id, thinking: thinkingLevel } });
 }
