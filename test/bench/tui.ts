@@ -83,7 +83,14 @@ async function measure(mode: string, cols: number, rows: number, idleSpells = 0)
     return performance.now() - sentAt;
   }
   const loadMs = await answerTo("", "% context");
-  await answerTo("go\r", "Part 1");
+  await sleep(1000);
+  await answerTo("go", " go ");
+  await answerTo("\r", "steers");
+  // The first request of a session encodes all of its messages.
+  let sendingMs = 0;
+  for (let typed = "z"; typed.length <= 10; typed += "z")
+    sendingMs = Math.max(sendingMs, await answerTo("z", ` ${typed} `));
+  await answerTo("\x15", "Part ");
   const times: number[] = [];
   for (let typed = ""; times.length < KEYS; await sleep(KEY_GAP_MS)) {
     const isFull = typed.length === 40;
@@ -108,6 +115,7 @@ async function measure(mode: string, cols: number, rows: number, idleSpells = 0)
     mode,
     size: `${cols}x${rows}`,
     "load ms": Math.round(loadMs),
+    "worst while sending": +sendingMs.toFixed(1),
     "echo median": at(0.5),
     p95: at(0.95),
     p99: at(0.99),

@@ -112,7 +112,7 @@ export const scopedModels: SlashCommand = {
     const chosen = new Map(before.map((name) => [splitLevel(name).name, name]));
     const all = (await scope.use(Models).available(scope)).map(modelChoice);
     const ordered = all.toSorted((a, b) => Number(chosen.has(b.value)) - Number(chosen.has(a.value)));
-    const title = "Models to cycle through and fall back to. Choose to toggle; cancel when done.";
+    const title = "Models to cycle through: choose to toggle, and close when done";
     let current: string | undefined;
     do {
       const choices = ordered.map((choice) => ({

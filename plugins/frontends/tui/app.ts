@@ -1,7 +1,7 @@
 import { addAbortListener } from "node:events";
 import { basename } from "node:path";
 import { Host, Plugins, type Scope } from "tenon/plugin-api";
-import type { Session } from "tenon/plugin-api/agent";
+import { RequestPending, RunStarting, type Session } from "tenon/plugin-api/agent";
 import { Chats, type Chat } from "tenon/plugin-api/chat";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { fullName } from "tenon/plugin-api/kit/model-names";
@@ -20,6 +20,10 @@ import { uiOf } from "./ui.ts";
 /** A write that is one desktop notification and nothing else. It draws nothing, so it may reach the terminal. */
 // oxlint-disable-next-line no-control-regex
 const NOTIFICATION = /^\x1b\](9|99|777);\P{Cc}*(\x07|\x1b\\)$/u;
+
+/** Input is read between two turns of the event loop's immediates. */
+const letKeysIn = (): Promise<undefined> =>
+  new Promise((resolve) => setImmediate(() => setImmediate(resolve, undefined)));
 
 function whatIsLoaded({ scope, model, log }: Session): View {
   const { home, projectDir } = scope.use(Host);
@@ -126,6 +130,9 @@ export class App {
     const setUp = (scope: Scope): void => {
       scope.provide(ActiveKeymap, this.#state.keymap);
       this.#state.expectSession();
+      // The work before a request is otherwise one unbroken spell, and in a long session keys would wait for all of it.
+      scope.on(RunStarting, letKeysIn);
+      scope.on(RequestPending, letKeysIn);
     };
     const chat = await (await this.#scope.load(Chats)).start(this.#scope, { ui: this.#ui, setUp });
     this.#attach(chat.session);

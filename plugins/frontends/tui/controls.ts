@@ -3,7 +3,7 @@ import type { Input } from "tenon/plugin-api/agent";
 import type { Chat } from "tenon/plugin-api/chat";
 import { Images } from "tenon/plugin-api/images";
 import { withoutAttachments } from "tenon/plugin-api/kit/attachments";
-import { textOf } from "tenon/plugin-api/kit/text";
+import { oneLine, textOf } from "tenon/plugin-api/kit/text";
 import type { Ui } from "tenon/plugin-api/ui";
 import { SearchBar } from "./dialogs/search-bar.tsx";
 import type { Action } from "./keymap.ts";
@@ -29,6 +29,8 @@ export interface Surroundings {
 /** How soon a second press must follow to count as a double one. */
 const TWICE_MS = { "app.clear": 2000, "app.interrupt": 500 };
 
+const PANE_STEP_COLUMNS = 4;
+
 /** Returning false leaves the key to the next that wants it. */
 type Handlers = Partial<Record<Action, () => boolean | void>>;
 
@@ -37,6 +39,7 @@ export class Controls {
   readonly #around: Surroundings;
   readonly #state: State;
   #previous: { readonly action: Action; readonly at: number } | undefined;
+  #holdsDivider = false;
 
   constructor(around: Surroundings) {
     this.#around = around;
@@ -62,7 +65,7 @@ export class Controls {
       case "attributes":
         return;
       default:
-        return this.#point(event);
+        if (!this.#dragDivider(event)) this.#select(event);
     }
   }
 
@@ -96,6 +99,8 @@ export class Controls {
     "tui.altScreen.bottom": () => this.#around.painter.viewport.follow(),
     "tui.altScreen.previousPrompt": () => this.#around.painter.viewport.toPrompt(-1),
     "tui.altScreen.nextPrompt": () => this.#around.painter.viewport.toPrompt(1),
+    "tui.pane.wider": () => this.#stepDivider(-1),
+    "tui.pane.narrower": () => this.#stepDivider(1),
   };
 
   readonly #inEditor: Handlers = {
@@ -147,20 +152,23 @@ export class Controls {
     if (!composer.field.text.trim()) return this.#around.painter.viewport.follow();
     const input = composer.take();
     this.#state.typedAt = -Infinity;
-    this.#withChat(async () => composer.history?.add(typeof input === "string" ? input : textOf(input)));
-    this.#submit(input, followUp);
+    const text = typeof input === "string" ? input : textOf(input);
+    this.#withChat(async () => composer.history?.add(text));
+    this.#submit(input, followUp, text.startsWith("/") ? oneLine(text, 200) : undefined);
   }
 
-  #submit(input: Input, followUp = false): void {
+  #submit(input: Input, followUp = false, typedCommand?: string): void {
     const state = this.#state;
     this.#around.painter.viewport.follow();
     state.commands++;
-    this.#withChat((chat) =>
-      chat.submit(input, { followUp }).finally(() => {
+    this.#withChat((chat) => {
+      state.typedCommand = typedCommand;
+      return chat.submit(input, { followUp }).finally(() => {
+        if (state.typedCommand === typedCommand) state.typedCommand = undefined;
         state.commands--;
         state.refreshFacts();
-      }),
-    );
+      });
+    });
   }
 
   #takeBack(queued: readonly string[]): void {
@@ -218,7 +226,21 @@ export class Controls {
     if (picked) composer.text = picked.value;
   }
 
-  #point({ type, column, row }: Pointer): void {
+  #stepDivider(direction: 1 | -1): void {
+    const { painter } = this.#around;
+    if (painter.divider !== undefined) painter.moveDivider(painter.divider + direction * PANE_STEP_COLUMNS);
+  }
+
+  /** Returns whether the pointer holds the divider, which the blank cell on either side of it also catches. */
+  #dragDivider({ type, column, row }: Pointer): boolean {
+    const { painter } = this.#around;
+    if (type === "press")
+      this.#holdsDivider = row < painter.viewport.height && Math.abs(column - (painter.divider ?? Infinity)) <= 1;
+    else if (type === "drag" && this.#holdsDivider) painter.moveDivider(column);
+    return this.#holdsDivider;
+  }
+
+  #select({ type, column, row }: Pointer): void {
     const state = this.#state;
     const { visible, viewport } = this.#around.painter;
     const under = visible[row] ?? (type === "press" ? undefined : visible.at(-1));

@@ -29,6 +29,8 @@ const ACTIONS = {
   "tui.altScreen.bottom": ["Scroll to the end", "ctrl+end"],
   "tui.altScreen.previousPrompt": ["Scroll to the previous prompt", "ctrl+up"],
   "tui.altScreen.nextPrompt": ["Scroll to the next prompt", "ctrl+down"],
+  "tui.pane.wider": ["Widen the pane", "ctrl+shift+left"],
+  "tui.pane.narrower": ["Narrow the pane", "ctrl+shift+right"],
   "tui.editor.cursorUp": ["Up, or an earlier prompt", "up"],
   "tui.editor.cursorDown": ["Down, or a later prompt", "down"],
   "tui.editor.cursorLeft": ["Left", "left", "ctrl+b"],

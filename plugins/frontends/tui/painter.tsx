@@ -18,6 +18,7 @@ const [FRAME_MS, REST_FACTOR] = [40, 6];
 const [LOADING_MS, NEWEST_BLOCKS] = [150, 8];
 /** On a narrower screen, panes go above the editor. */
 const PANE_FROM_COLUMNS = 110;
+const [MIN_PANE_COLUMNS, MIN_TRANSCRIPT_COLUMNS] = [24, 40];
 const FOOTER_FROM_ROWS = 12;
 /** Of a resumed session, only so many blocks are written to the scrollback. */
 const MAX_PRINTED_BLOCKS = 300;
@@ -35,6 +36,8 @@ export class Painter {
   #viewport: Viewport | undefined;
   #dock: Frame | undefined;
   #pane: { readonly key: string; readonly rows: readonly string[] } | undefined;
+  /** The share of the screen's width that the user has given the pane. */
+  #paneShare: number | undefined;
   #wasFullscreen = false;
   #wasBusy = false;
   #busySince = 0;
@@ -64,6 +67,17 @@ export class Painter {
 
   get #showsDetails(): boolean {
     return this.#state.details || this.#state.dialogs.current instanceof SearchBar;
+  }
+
+  /** The column of the line between the transcript and the pane, if they are side by side. */
+  get divider(): number | undefined {
+    const { whole, pane } = this.#currentLooks();
+    return pane && whole.width - pane.width;
+  }
+
+  moveDivider(column: number): void {
+    this.#paneShare = 1 - column / this.#tty.columns;
+    this.changed("look");
   }
 
   changed(what: Change): void {
@@ -165,7 +179,7 @@ export class Painter {
       thinkingLabel,
       detailsKey: keymap.label("app.tools.expand"),
     };
-    const pane = hasPane ? { ...whole, width: Math.min(56, Math.floor(width * 0.3)) } : undefined;
+    const pane = hasPane ? { ...whole, width: paneWidth(width, this.#paneShare) } : undefined;
     this.#dock = undefined;
     return (this.#looks = { whole, pane, transcript: pane ? { ...whole, width: width - pane.width - 1 } : whole });
   }
@@ -292,6 +306,11 @@ export class Painter {
     transcript.printed = transcript.loaded - MAX_PRINTED_BLOCKS;
     return ["", clip(paint.dim("… earlier messages are in the session's log"), width)];
   }
+}
+
+function paneWidth(columns: number, share: number | undefined): number {
+  if (share === undefined) return Math.min(56, Math.floor(columns * 0.3));
+  return Math.max(MIN_PANE_COLUMNS, Math.min(Math.round(columns * share), columns - MIN_TRANSCRIPT_COLUMNS - 1));
 }
 
 function under(rows: readonly string[], { rows: bottom, caret }: Frame): Frame {

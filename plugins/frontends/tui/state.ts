@@ -5,6 +5,7 @@ import type { SessionEvent } from "tenon/plugin-api/events";
 import { Themes, type Rgb } from "tenon/plugin-api/themes";
 import type { View } from "tenon/plugin-api/views";
 import { DialogQueue, type Dialog } from "./dialogs/queue.ts";
+import { elapsed } from "./dock/activity.ts";
 import { costOf, factsOf, type Facts } from "./dock/facts.ts";
 import { Slots } from "./dock/slots.ts";
 import { Assets } from "./draw/assets.ts";
@@ -29,7 +30,7 @@ const HINT_MS = 2000;
 
 /** All that is on screen, and how a session changes it. */
 export class State {
-  readonly options: TuiOptions;
+  options: TuiOptions;
   readonly keymap: Keymap;
   readonly composer: Composer;
   readonly dialogs: DialogQueue;
@@ -49,6 +50,8 @@ export class State {
   thinking: boolean;
   /** How many commands have been submitted and have not ended. */
   commands = 0;
+  /** The command that was typed last, while it runs and has shown nothing. It heads what it shows. */
+  typedCommand: string | undefined;
   /** What the run is doing, if the transcript does not tell. */
   phase: string | undefined;
   hint: string | undefined;
@@ -89,7 +92,8 @@ export class State {
   }
 
   show(view: View): void {
-    const note = new Note(view);
+    const note = new Note(view, this.typedCommand);
+    this.typedCommand = undefined;
     this.transcript.blocks.push(note);
     this.#early?.push(note);
     this.changed("dock");
@@ -114,6 +118,7 @@ export class State {
     const { entries } = session.log;
     this.#unsubscribe();
     this.session = session;
+    this.options = session.scope.use(Settings).get(TuiSettings);
     this.slots.dropStale();
     this.assets.useScope(session.scope);
     this.composer.useScope(session.scope);
@@ -192,9 +197,11 @@ export class State {
         this.#runStartedAt ??= performance.now();
         break;
       case "agent_settled": {
-        const isLong = performance.now() - (this.#runStartedAt ?? Infinity) >= this.options.notifyAfterMs;
-        if (isLong && !event.aborted)
+        const ms = performance.now() - (this.#runStartedAt ?? Infinity);
+        if (ms >= this.options.notifyAfterMs && !event.aborted) {
+          this.transcript.note(`Worked for ${elapsed(ms)}`, "muted");
           this.#observer.needsAttention(event.errorMessage ? "The run failed" : "The run has ended");
+        }
         this.#runStartedAt = this.phase = undefined;
         break;
       }

@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest";
 import { compatibleModel } from "../../../fixtures/boot.ts";
 import { runScripted, TENON } from "../../../fixtures/cli.ts";
 import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
+import { startModel } from "../../../fixtures/model/server.ts";
 import { Project } from "../../../fixtures/project.ts";
 import { heldReply, IDLE, openScripted, openTerminal } from "../../../fixtures/terminal.ts";
 
@@ -157,7 +158,7 @@ describe("the terminal is put back", () => {
       command: ["/bin/bash", "--norc", "--noediting", "-i"],
       env: { PS1: "shell> " },
     });
-    terminal.submit([process.execPath, TENON, ...compatibleModel("http://127.0.0.1:9/unused")].join(" "));
+    terminal.submit([process.execPath, TENON, ...compatibleModel((await startModel()).baseUrl)].join(" "));
     await terminal.shows(IDLE);
     terminal.type("kept");
     terminal.press("ctrl+z");
@@ -222,10 +223,10 @@ test("a long run's end and a question ring the bell, unless the terminal has the
   terminal.emulator.onBell(() => bells++);
   terminal.submit("go");
   await terminal.shows("confirm");
-  expect(bells).toBe(1);
+  await expect.poll(() => bells).toBe(1);
   terminal.press("enter");
-  await terminal.shows(new RegExp(`First[^]*${IDLE}`));
-  expect(bells).toBe(2);
+  await terminal.shows(new RegExp(`First[^]*Worked for \\d[^]*${IDLE}`));
+  await expect.poll(() => bells).toBe(2);
   terminal.submit("\x1b[Iagain");
   await terminal.shows(new RegExp(`Second[^]*${IDLE}`));
   expect(bells).toBe(2);

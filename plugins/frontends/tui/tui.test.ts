@@ -78,7 +78,7 @@ describe("the editor", () => {
     expect(first.model.requests[0].raw).toContain("the secret word");
     first.press("ctrl+d");
     expect(await first.done).toMatchObject({ code: 0 });
-    expect(first.history()).toMatch(/Read\.\s+To continue: tenon --session /);
+    expect(first.history()).toMatch(/Read\.[^]*To continue: tenon --session /);
 
     const second = await ready([], [], {}, project);
     second.press("up");
@@ -157,9 +157,9 @@ test("a wrapped command is copied without breaks or indent, by /copy and by drag
   terminal.submit("go");
   await terminal.shows(answered("option-11"));
   const rows = terminal.screen().split("\n");
-  const [first, last] = ["docker", "option-11"].map((part) => rows.findIndex((row) => row.includes(part)) + 1);
+  const [first, last] = ["docker", "option-11"].map((part) => rows.findIndex((row) => row.includes(part)));
   expect(last).toBeGreaterThan(first);
-  terminal.type(`\x1b[<0;1;${first}M\x1b[<32;80;${last}M\x1b[<0;80;${last}m`);
+  terminal.drag([0, first], [79, last]);
   await expect.poll(() => clipboard(terminal)).toBe(command);
   terminal.submit("/copy all");
   await expect.poll(() => clipboard(terminal)).toContain("Run:");

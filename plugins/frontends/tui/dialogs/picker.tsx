@@ -33,12 +33,17 @@ export class ListPicker implements Dialog {
   readonly #query = new Field();
   #matches: readonly Choice[];
   #selected: number;
+  /** Where plain letters are actions, a search starts with `/`, so that no word sets them off. */
+  readonly #hasLetterActions: boolean;
+  #isSearching: boolean;
 
   constructor(picker: Picker, context: DialogContext<Picked>) {
     this.title = picker.title;
     this.#picker = picker;
     this.#context = context;
     this.#matches = picker.choices;
+    this.#hasLetterActions = picker.actions?.some(({ key }) => key.length === 1) ?? false;
+    this.#isSearching = !this.#hasLetterActions;
     this.#selected = Math.max(
       0,
       picker.choices.findIndex(({ value }) => value === picker.current),
@@ -48,16 +53,19 @@ export class ListPicker implements Dialog {
   handle(event: Typing): boolean {
     const { keymap, answer } = this.#context;
     const key = event.type === "key" ? event.key : "";
-    const action = this.#picker.actions?.find((each) => canonicalKey(each.key) === key);
+    const action = this.#actions.find((each) => canonicalKey(each.key) === key);
     const value = this.#matches[this.#selected]?.value;
     const count = Math.max(1, this.#matches.length);
-    if (action || keymap.is(key, "tui.input.submit")) {
+    if (this.#hasLetterActions && this.#isSearching && keymap.is(key, "tui.input.submit")) this.#isSearching = false;
+    else if (action || keymap.is(key, "tui.input.submit")) {
       if (value !== undefined) answer({ value, ...(action && { action: action.id }) });
     } else if (keymap.is(key, "tui.editor.cursorUp")) this.#selected = (this.#selected + count - 1) % count;
     else if (keymap.is(key, "tui.editor.cursorDown")) this.#selected = (this.#selected + 1) % count;
     else if (keymap.is(key, "tui.altScreen.pageUp")) this.scroll(-MAX_ROWS);
     else if (keymap.is(key, "tui.altScreen.pageDown")) this.scroll(MAX_ROWS);
-    else return this.#edit(event);
+    else if (this.#isSearching) return this.#edit(event);
+    else if (key === "/") this.#isSearching = true;
+    else return event.type === "paste" || event.text !== undefined;
     return true;
   }
 
@@ -69,13 +77,17 @@ export class ListPicker implements Dialog {
   draw(look: Look, height: number): ReactElement {
     const { paint, width } = look;
     const { keymap } = this.#context;
-    const { choices, actions = [] } = this.#picker;
+    const { choices } = this.#picker;
     const count = this.#matches.length;
     // The height stays the same while the list is narrowed, so that nothing jumps.
     const rows = Math.max(1, Math.min(MAX_ROWS, choices.length, height - 5));
+    const placeholder = this.#isSearching ? "Type to search" : "Press / to search";
     const hints = [
-      { key: keymap.label("tui.input.submit"), label: "choose" },
-      ...actions,
+      {
+        key: keymap.label("tui.input.submit"),
+        label: this.#hasLetterActions && this.#isSearching ? "end the search" : "choose",
+      },
+      ...this.#actions,
       { key: keymap.label("app.interrupt"), label: "close" },
     ];
     return (
@@ -86,13 +98,17 @@ export class ListPicker implements Dialog {
             <Text>{paint.dim(count > 0 ? `${this.#selected + 1}/${count}` : "no match")}</Text>
           </Box>
         </Box>
-        <Rows rows={this.#query.draw({ width, height: 1, paint, placeholder: "Type to search" }).rows} />
+        <Rows rows={this.#query.draw({ width, height: 1, paint, placeholder }).rows} />
         <Box height={rows} marginBottom={1}>
           <ItemList items={this.#matches} selected={this.#selected} height={rows} look={look} />
         </Box>
         <Hints hints={hints.map(({ key, label }) => [singleRow(key), singleRow(label)])} look={look} />
       </>
     );
+  }
+
+  get #actions(): NonNullable<Picker["actions"]> {
+    return this.#picker.actions?.filter(({ key }) => key.length > 1 || !this.#isSearching) ?? [];
   }
 
   #edit(event: Typing): boolean {

@@ -3,7 +3,7 @@ import type { Palette } from "../draw/palette.ts";
 const SPINNER: readonly string[] = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏".split("");
 export const SPIN_MS = 100;
 
-function elapsed(ms: number): string {
+export function elapsed(ms: number): string {
   const seconds = Math.floor(ms / 1000);
   return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${seconds % 60}s`;
 }

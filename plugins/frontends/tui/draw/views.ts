@@ -20,6 +20,10 @@ function itemRows({ text, mark, depth = 0 }: ListItem, { paint, width, clean }: 
   return hang(wrap(paint[textRole](clean(text)), width - indent.length - 2), `${indent}${paint[signRole](sign)} `);
 }
 
+/** A table with no head is a list of names, each with what is said of it. */
+const cellsOf = (cells: readonly string[], isNamed: boolean, { paint, clean }: Look): string[] =>
+  cells.map((cell, column) => (isNamed && column === 0 ? paint.muted(clean(cell)) : clean(cell)));
+
 function draw(view: View, look: Look, heading: string): string[] {
   const { paint, width, clean } = look;
   if (typeof view === "string") return wrap(paint.text(clean(view).trimEnd()), width);
@@ -33,7 +37,10 @@ function draw(view: View, look: Look, heading: string): string[] {
     case "diff":
       return diffRows(view.text, look, heading);
     case "table":
-      return tableRows({ head: view.head?.map(clean), rows: view.rows.map((cells) => cells.map(clean)) }, look);
+      return tableRows(
+        { head: view.head?.map(clean), rows: view.rows.map((cells) => cellsOf(cells, !view.head, look)) },
+        look,
+      );
     case "list":
       return view.items.flatMap((item) => itemRows(item, look));
     case "group":

@@ -4,7 +4,7 @@ import type { CustomMessage, UserMessage } from "tenon/plugin-api/messages";
 import { NoticeRenderers, type View } from "tenon/plugin-api/views";
 import { narrower, RowCache, type Look } from "../draw/look.ts";
 import { markdownRows } from "../draw/markdown.ts";
-import { band, clip, hang, plural, wrap } from "../draw/rows.ts";
+import { band, clip, hang, plural, singleRow, wrap } from "../draw/rows.ts";
 import { viewRows } from "../draw/views.ts";
 
 /** One piece of the transcript. It is drawn only when it comes into sight, and then once for each look. */
@@ -129,18 +129,23 @@ export class Thought extends Prose {
 /** What a plugin, or the UI itself, has to say. */
 export class Note extends Block {
   readonly #view: View;
+  readonly #command: string | undefined;
 
-  constructor(view: View) {
+  /** `command` is the typed line that it answers. */
+  constructor(view: View, command?: string) {
     super();
     this.#view = view;
+    this.#command = command;
   }
 
   get text(): string {
-    return JSON.stringify(this.#view);
+    return (this.#command ?? "") + JSON.stringify(this.#view);
   }
 
   protected draw(look: Look): string[] {
-    return indented(viewRows(this.#view, inset(look)));
+    const { paint, width } = look;
+    const heading = this.#command ? [clip(paint.dim("❯ ") + paint.accent(singleRow(this.#command)), width)] : [];
+    return [...heading, ...indented(viewRows(this.#view, inset(look)))];
   }
 }
 
