@@ -3,7 +3,7 @@ import type { NetEffect, Reach } from "tenon/plugin-api/tools";
 import { ruledOut, type Concern, type Situation } from "./concern.ts";
 import { judgeByRules } from "./judge-path.ts";
 import { REGISTRIES } from "./presets.ts";
-import { covers, isBare, rulesFor, type Rule } from "./rules.ts";
+import { covers, isBare, rulesFor, UNSTATED, type Rule } from "./rules.ts";
 
 /** Deny and ask rules that name the tool as a whole. The classes are judged with their effects. */
 export function judgeTool({ tool, policy }: Situation): Concern[] {
@@ -13,10 +13,15 @@ export function judgeTool({ tool, policy }: Situation): Concern[] {
 
 export function judgeUnknown({ tool, policy: { mode, rules } }: Situation): Concern[] {
   const action = "do things that its tool does not state";
-  const [limit] = rulesFor(rules.deny, tool);
-  if (limit) return [{ level: "unchecked", action, because: limit.text }];
-  if (rulesFor(rules.ask, tool).length === 0 && rulesFor(rules.allow, tool).some(isBare)) return [];
-  return [{ level: mode === "plan" ? "sensitive" : "ordinary", action, grant: tool }];
+  const narrow = tool + UNSTATED;
+  const find = (list: readonly Rule[]): Rule[] =>
+    list.filter(({ name, nameMatcher }) => nameMatcher.test(name.endsWith(UNSTATED) ? narrow : tool));
+  const [limit] = find(rules.deny);
+  if (limit) return [{ level: isBare(limit) ? "denied" : "unchecked", action, because: limit.text }];
+  if (find(rules.ask).length === 0 && find(rules.allow).some(isBare)) return [];
+  // In another run a plain name may be a built-in tool's, and `read` or `merge` is a class as well.
+  const grant = tool.includes("__") ? tool : narrow;
+  return [{ level: mode === "plan" ? "sensitive" : "ordinary", action, grant }];
 }
 
 export function judgeMerge({ policy: { mode, rules } }: Situation): Concern[] {

@@ -6,7 +6,7 @@ import { Tools } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { alwaysAllowed } from "./always.ts";
 import type { Policy } from "./concern.ts";
-import { CLASSES, LISTS, parseRule, type Rule } from "./rules.ts";
+import { CLASSES, LISTS, parseRule, UNSTATED, type Rule } from "./rules.ts";
 
 interface Configured extends Readonly<Record<(typeof LISTS)[number], readonly string[]>> {
   readonly mode: PermissionMode;
@@ -36,7 +36,8 @@ export const familyOf = (scope: Scope): Workspace =>
 export function checkedRule(text: string, scope: Scope): Rule {
   const rule = parseRule(text);
   const known = [...CLASSES, ...scope.list(Tools).keys()];
-  if (known.some((name) => rule.nameMatcher.test(name))) return rule;
+  const suffix = rule.name.endsWith(UNSTATED) ? UNSTATED : "";
+  if (known.some((name) => rule.nameMatcher.test(name + suffix))) return rule;
   const problem = `The permission rule ${JSON.stringify(text)} names no tool of this run.`;
   const meant = rule.name.includes("*") ? undefined : nearest(rule.name, known);
   if (meant) throw new UsageError(problem, { code: "bad_rule", remedy: `Did you mean ${meant}?` });

@@ -116,3 +116,13 @@ test("rules are saved, listed with their sources and revoked", async () => {
     stderr: expect.stringContaining("tenon trust"),
   });
 });
+
+test("always, for a bash that states no effects, allows nothing to one that does", async () => {
+  const unknown = { kind: "unknown" };
+  const { allows, project } = await asking("Always allow");
+  expect(await allows(unknown)).toBe(true);
+  const later = await asking("Refuse", { project, status: { active: false } });
+  expect([await later.allows(unknown), await later.allows(run("touch a"))]).toEqual([true, false]);
+  const denied = await asking("Allow once", { project, args: ["--deny", "bash:unstated"] });
+  expect([await denied.allows(unknown), await denied.allows(run("ls"))]).toEqual([false, true]);
+});

@@ -24,6 +24,9 @@ export type Rules = Readonly<Record<(typeof LISTS)[number], readonly Rule[]>>;
 
 export const CLASSES = ["read", "write", "net", "merge"];
 
+/** After a tool's name, it limits a rule to the calls whose effects are unknown. */
+export const UNSTATED = ":unstated";
+
 const HOST = /^([a-z\d_*.-]+|[\da-f]*:[\da-f]*:[\da-f:.]*|localhost:(\d+|\*))$/;
 
 /** `*` is any text and `\*` a star. A closing ` *` also matches no arguments at all. */
@@ -47,6 +50,7 @@ export function parseRule(text: string): Rule {
       remedy: "Write a tool or a class, with or without a pattern: edit, bash(git *), read(./src/**), net(npm).",
     });
   if (text.trim().toLowerCase() === "bash:verify") return ruleOf(text, "bash", VERIFY);
+  if (/^[\w*-]+:unstated$/i.test(text.trim())) return ruleOf(text, text.trim().toLowerCase(), []);
   const [, typedName, typedPattern] = /^([\w*-]+)(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
   if (typedName === undefined) throw fail("is not of the form tool or tool(pattern)");
   const [name, pattern] = [typedName.toLowerCase(), typedPattern?.trim()];
