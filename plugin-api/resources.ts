@@ -7,6 +7,8 @@ export type ResourceKind = "skills" | "prompts" | "themes" | "roles" | "workflow
 export interface ResourcePath {
   /** An absolute path: one resource, or a directory of them. */
   readonly path: string;
+  /** For one file of a tree: the directories that lead to it, which are part of a template's name. */
+  readonly folders?: readonly string[] | undefined;
   readonly origin: Origin;
   /** Where it comes from, for the user: a package's name, for example. */
   readonly source: string;

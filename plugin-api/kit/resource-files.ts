@@ -71,7 +71,7 @@ export function readResources<T extends Omit<Found, "source">>(
         const matter = new FrontMatter(text);
         const name = basename(path);
         const stem = isNamed(name, format.marker) ? basename(dirname(path)) : basename(name, extname(name));
-        add({ ...format.read({ path, folders, matter, stem }), path, source: place.source });
+        add({ ...format.read({ path, folders: place.folders ?? folders, matter, stem }), path, source: place.source });
       } catch (error) {
         fail(path, error);
       }

@@ -40,7 +40,8 @@ export async function configCommand(scope: Scope): Promise<void> {
   const isPerson = terminal.kindOf("stdin") === "terminal" && terminal.kindOf("stdout") === "terminal";
   if (isPerson && rows.length > 0 && changes.length === 0 && !args.has("json")) return pick(scope, rows);
   const data = rows.map(({ name, part, on }) => ({ name, kind: part.kind, on }));
-  printReport(scope, data, rows.length > 0 ? table(rows) : "No installed package has anything to choose from.\n");
+  const hint = args.has("local") ? "" : " For the project's, add --local.";
+  printReport(scope, data, rows.length > 0 ? table(rows) : `No package has anything to choose from.${hint}\n`);
 }
 
 const table = (rows: readonly Row[]): string =>

@@ -13,21 +13,25 @@ import type { Contents, Part } from "./package.ts";
 interface Shape {
   /** The files that are one resource each. */
   readonly file: RegExp;
-  /** A directory with this file is one resource. Others are then searched in depth. */
+  /** A directory with this file is one resource. Loose files then count only directly in a place. */
   readonly marker?: string;
+  /** How many levels of directories are searched. */
+  readonly depth?: number;
 }
 
 /** A new kind of resource needs a row here, and its filter in the schema of the `packages` setting. */
 const RESOURCES: Record<ResourceKind, Shape> = {
-  skills: { file: /(?<!\/readme)\.md$/i, marker: "SKILL.md" },
-  prompts: { file: /\.md$/i },
+  skills: { file: /(?<!\/readme)\.md$/i, marker: "SKILL.md", depth: 8 },
+  prompts: { file: /(?<!\/readme)\.md$/i, depth: 6 },
   themes: { file: /\.json$/i },
   profiles: { file: /\.md$/i },
-  roles: { file: /\.md$/i },
+  roles: { file: /(?<!\/readme)\.md$/i, depth: 6 },
   workflows: { file: /\.js$/i },
 };
 
 const isDirectory = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+
+const stemOf = (path: string): string => basename(path, extname(path));
 
 const children = (directory: string): string[] =>
   readdirSync(directory)
@@ -61,14 +65,21 @@ export async function readContents(scope: Scope, given: string, fallback = basen
   const readAll = (kind: string, paths: string[], loader?: string): Promise<Part[]> =>
     Promise.all(paths.map((path) => pluginPart(scope, root, kind, path, loader)));
   const parts = await readAll("plugins", isPlugin ? [root] : placesOf("plugins").flatMap(modulesAt));
-  // A package that has both is taken to offer the same thing twice, for two programs.
-  for (const { name, data } of parts.length > 0 ? [] : loaders) {
-    parts.push(...(await readAll(data.folder ?? "", placesOf(data.folder ?? "").flatMap(modulesAt), name)));
+  // A package for two programs offers the same thing twice: under one name, or under the other program's key.
+  const stems = new Set(parts.map(({ path }) => stemOf(path)));
+  for (const { name, data } of loaders) {
+    const { folder = "", packageKey = [] } = data;
+    if (isPlugin && [packageKey].flat().some((key) => key in json)) continue;
+    const paths = placesOf(folder)
+      .flatMap(modulesAt)
+      .filter((path) => !stems.has(stemOf(path)));
+    parts.push(...(await readAll(folder, paths, name)));
   }
   if (parts.length === 0 && !listing && hasIndex(root)) parts.push(...(await readAll("plugins", [root])));
   for (const [kind, shape] of Object.entries(RESOURCES)) {
-    const paths = new Set(placesOf(kind).flatMap((path) => resourcesAt(path, shape)));
-    parts.push(...[...paths].map((path) => ({ kind, path: relative(root, path) })));
+    const found = new Map(placesOf(kind).flatMap((path) => resourcesAt(path, shape)));
+    for (const [path, folders] of found)
+      parts.push({ kind, path: relative(root, path), ...(folders.length > 0 && { folders }) });
   }
 
   const own = parts.find(({ path }) => path === ".")?.plugin;
@@ -84,8 +95,7 @@ export async function readContents(scope: Scope, given: string, fallback = basen
 /** Two packages may well each have an `index.ts`, so a plugin without a manifest is named after its package. */
 function withId(part: Part, name: string): Part {
   if (!part.plugin?.bare) return part;
-  const stem = basename(part.path, extname(part.path));
-  const manifest: Manifest = { ...part.plugin.manifest, id: part.path === "." ? name : `${name}/${stem}` };
+  const manifest: Manifest = { ...part.plugin.manifest, id: part.path === "." ? name : `${name}/${stemOf(part.path)}` };
   return { ...part, plugin: { ...part.plugin, manifest } };
 }
 
@@ -104,11 +114,14 @@ function modulesAt(path: string): string[] {
   return isModule(path) ? [path] : pluginsIn(path).filter(isModule);
 }
 
-function resourcesAt(path: string, { file, marker }: Shape, depth = 0): string[] {
-  if (!isDirectory(path)) return depth <= 1 && file.test(path) && existsSync(path) ? [path] : [];
-  if (marker && existsSync(join(path, marker))) return [path];
-  if (depth > (marker ? 8 : 0)) return [];
-  return children(path).flatMap((inner) => resourcesAt(inner, { file, marker }, depth + 1));
+/** Each resource, with the directories between it and its place. `trail` leads from the place to `path`. */
+function resourcesAt(path: string, shape: Shape, trail: readonly string[] = []): [string, string[]][] {
+  const { file, marker, depth = 0 } = shape;
+  const here: [string, string[]] = [path, trail.slice(0, -1)];
+  if (!isDirectory(path)) return !(marker && trail.length > 1) && file.test(path) && existsSync(path) ? [here] : [];
+  if (marker && existsSync(join(path, marker))) return [here];
+  if (trail.length > depth) return [];
+  return children(path).flatMap((inner) => resourcesAt(inner, shape, [...trail, basename(inner)]));
 }
 
 /** The paths that a list of paths, globs and `!globs` in package.json stands for. */

@@ -9,6 +9,8 @@ export interface Part {
   /** The name of the filter that applies to it: `plugins`, `skills` and so on. */
   readonly kind: string;
   readonly path: string;
+  /** As in `ResourcePath`. */
+  readonly folders?: readonly string[];
   readonly plugin?: Omit<LocalPlugin, "source">;
 }
 
@@ -56,7 +58,7 @@ export function pluginsOf({ name, directory, verify }: Package, parts: readonly 
           scope.use(Host).warn(explain(error), error);
           return [];
         }
-        return wanted.map(({ path }) => ({ path: inside(path), origin, source: name }));
+        return wanted.map(({ path, folders }) => ({ path: inside(path), folders, origin, source: name }));
       });
     },
   };

@@ -7,7 +7,8 @@ import { ModuleLoaders, Plugins } from "tenon/plugin-api";
 import { ResourceSources } from "tenon/plugin-api/resources";
 import { expect, onTestFinished, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
-import { tenon } from "../../../fixtures/cli.ts";
+import { runScripted, tenon } from "../../../fixtures/cli.ts";
+import { reply } from "../../../fixtures/model/script.ts";
 import { bootWith } from "../../../fixtures/plugin-files.ts";
 import { Project } from "../../../fixtures/project.ts";
 import { openTerminal } from "../../../fixtures/terminal.ts";
@@ -314,4 +315,27 @@ test("on a terminal, config asks which parts to switch", async () => {
   terminal.submit("");
   expect((await terminal.done).code).toBe(0);
   expect(project.read("../home/settings.json")).toContain("-prompts/p.md");
+});
+
+test("a teammate's clone gets every kind of part from one package, once it is trusted", async () => {
+  const saying = (word) =>
+    `export default (pi) => pi.on("input", ({ text }) => ({ action: "transform", text: text + " ${word}" }));`;
+  const project = new Project({
+    "../kit/plugins/both.ts": `import { PromptSections } from "tenon/plugin-api/prompt";
+      export default (ctx) => void ctx.contribute(PromptSections, "kit", { text: () => "From the plugin." });`,
+    "../kit/extensions/both.ts": saying("twice"),
+    "../kit/extensions/other.ts": saying("please"),
+    "../kit/skills/ship/SKILL.md": "---\ndescription: From the skill.\n---\nShip.",
+    "../kit/prompts/git/sync.md": "Sync $1",
+    "../kit/roles/data/dba.md": "From the role.",
+  });
+  for (const command of ["init -q", "add .", "commit -qm Kit"]) project.git("-C", "../kit", ...command.split(" "));
+  expect((await tenon(project, ["install", "--local", "git:../kit"])).code).toBe(0);
+  for (const command of ["add .", "commit -qm Pin", "clone -q . ../clone"]) project.git(...command.split(" "));
+  const teammate = { cwd: "../clone", env: { TENON_HOME: project.path("../other-home") } };
+  await tenon(project, ["trust"], teammate);
+  const { requests } = await runScripted(project, [reply("Ok.")], ["--role", "dba", "-p", "/git:sync main"], teammate);
+  const [system, user] = requests[0].messages;
+  expect(user.content).toBe("Sync main please");
+  for (const part of ["plugin", "skill", "role"]) expect(system.content).toContain(`From the ${part}.`);
 });
