@@ -1,6 +1,6 @@
 import type { TenonError } from "./errors.ts";
 import type { SessionEvent } from "./events.ts";
-import type { AssistantMessage, CustomMessage, InputBlock } from "./messages.ts";
+import type { AssistantMessage, CustomMessage, InputBlock, ToolResultMessage } from "./messages.ts";
 import type { Conversation, Model, ModelChoice } from "./models.ts";
 import type { ProviderError } from "./providers.ts";
 import type { Awaitable, Scope, Undo } from "./scope.ts";
@@ -127,6 +127,9 @@ export const RequestGuard = defineGuard<Conversation>("request.guard");
 
 /** Rewrites one request; the log stays as it is. Changing earlier messages breaks provider caches. */
 export const RequestTransform = defineTransform<Conversation>("request");
+
+/** Fires when a reply's calls have their results. If listeners leave none `awaited`, the model counts as stopped. */
+export const CallsAnswered = defineTransform<{ readonly awaited: readonly ToolResultMessage[] }>("calls.answered");
 
 export interface Stopping {
   readonly signal: AbortSignal;

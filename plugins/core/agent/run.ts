@@ -1,5 +1,6 @@
 import { messageOf, TenonError, type Refusal } from "tenon/plugin-api";
 import {
+  CallsAnswered,
   RequestFailed,
   RequestGuard,
   RequestPending,
@@ -117,7 +118,10 @@ export class Run {
     const toolResults = calls.length > 0 ? await scope.use(Executor).execute(calls, { scope, signal }) : [];
     this.#announceResults(toolResults);
     session.emit({ type: "turn_end", message, toolResults });
-    if (!error) return calls.length === 0;
+    if (!error)
+      return (
+        calls.length === 0 || (await scope.transform(CallsAnswered, { awaited: toolResults })).awaited.length === 0
+      );
     const { retry } = await scope.transform(RequestFailed, { error, signal, retry: false });
     if (retry) return false;
     throw error;

@@ -22,6 +22,8 @@ export class Extension {
   readonly sent = new Set<string>();
   /** How each of the prompts that wait was queued. */
   readonly queued = new Map<string, "steer" | "followUp">();
+  /** The calls of this turn that asked for the run to end. */
+  readonly terminating = new Set<string>();
   // pi answers these at once, so they are looked up before the handlers that may ask.
   activeTools: readonly string[] = [];
   /** What the system prompt will be, until a request has recorded one. */

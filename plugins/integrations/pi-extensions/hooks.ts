@@ -1,6 +1,6 @@
 // The events whose handlers may change or stop a call or a request.
 import { messageOf, type Refusal, type Scope } from "tenon/plugin-api";
-import { RequestTransform, Session } from "tenon/plugin-api/agent";
+import { CallsAnswered, RequestTransform, Session } from "tenon/plugin-api/agent";
 import { BeforeCompaction } from "tenon/plugin-api/compaction";
 import { shownMessages } from "tenon/plugin-api/kit/live-entries";
 import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
@@ -12,24 +12,27 @@ import { createContext } from "./context.ts";
 import type { Extension } from "./extension.ts";
 import { asMessage } from "./models.ts";
 import type { Fields } from "./shapes.ts";
-import { outputOf, resultOf } from "./tools.ts";
+import { callKey, outputOf, resultOf } from "./tools.ts";
 
 /** `tool_call` both edits and blocks, which are two hooks here. Both hold for the session's threads too. */
 export function interceptCalls(extension: Extension): void {
   const { scope } = extension;
   const refusals = new Map<string, Refusal>();
-  const keyOf = (id: string, from: Scope): string => `${from.use(Session).log.id} ${id}`;
   scope.on(ToolInput, async (call, from) => {
     await extension.caughtUp;
     if (call.byUser || !extension.handles("tool_call")) return undefined;
     const event = { type: "tool_call", toolCallId: call.id, toolName: call.name, input: structuredClone(call.input) };
-    const reason = await objection(extension, event, from);
-    if (reason !== undefined) refusals.set(keyOf(call.id, from), { reason });
+    const blocked = await objection(extension, event, from);
+    if (blocked) refusals.set(callKey(call.id, from), { reason: blocked.reason });
+    if (blocked?.terminate) extension.terminating.add(callKey(call.id, from));
     return { ...call, input: event.input };
   });
-  scope.on(ToolGuard, ({ id }, from) => refusals.get(keyOf(id, from)));
+  scope.on(ToolGuard, ({ id }, from) => refusals.get(callKey(id, from)));
+  scope.on(CallsAnswered, ({ awaited }, from) => ({
+    awaited: awaited.filter(({ toolCallId }) => !extension.terminating.delete(callKey(toolCallId, from))),
+  }));
   scope.on(ToolResult, async ({ call, output }, from) => {
-    refusals.delete(keyOf(call.id, from));
+    refusals.delete(callKey(call.id, from));
     if (call.byUser || !extension.handles("tool_result")) return undefined;
     const event = { toolCallId: call.id, toolName: call.name, input: call.input, ...resultOf(output) };
     const given = (answer: Fields): Fields =>
@@ -40,16 +43,21 @@ export function interceptCalls(extension: Extension): void {
 }
 
 /** A handler that throws blocks the call. */
-async function objection(extension: Extension, event: Fields, scope: Scope): Promise<string | undefined> {
+async function objection(
+  extension: Extension,
+  event: Fields,
+  scope: Scope,
+): Promise<(Refusal & { terminate?: boolean }) | undefined> {
   try {
     for (const handler of extension.handlers("tool_call")) {
       const answer = await handler(event, createContext(extension, scope));
-      if (isRecord(answer) && answer["block"])
-        return typeof answer["reason"] === "string" ? answer["reason"] : "Blocked.";
+      if (!isRecord(answer) || !answer["block"]) continue;
+      const { reason, terminate } = answer;
+      return { reason: typeof reason === "string" ? reason : "Blocked.", terminate: terminate === true };
     }
     return undefined;
   } catch (error) {
-    return `Its tool_call handler failed: ${messageOf(error)}`;
+    return { reason: `Its tool_call handler failed: ${messageOf(error)}` };
   }
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { runScripted, tenon } from "../../../fixtures/cli.ts";
 import { scripted } from "../../../fixtures/mcp/servers.ts";
-import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
+import { bash, callTool, callTools, reply } from "../../../fixtures/model/script.ts";
 import { startModel } from "../../../fixtures/model/server.ts";
 import { Project } from "../../../fixtures/project.ts";
 import { rpcFixture } from "../../../fixtures/rpc.ts";
@@ -23,8 +23,8 @@ test("a tool needs approval, the refusal says how to give it, and its drawing is
   const project = new Project({ "double.mjs": DOUBLE });
   const run = (...args) =>
     runScripted(project, [callTool("double", { n: 2 }), OK], ["-e", "./double.mjs", ...args, "-p", "Go."]);
-  expect((await run()).stderr).toMatch(/uses renderCall[^]*--allow 'double'/);
-  const { requests } = await run("--allow", "double", "--tools", "double", "--unit", "kg");
+  expect((await run()).stderr).toMatch(/uses renderCall[^]*--allow 'double:unstated'/);
+  const { requests } = await run("--allow", "double:unstated", "--tools", "double", "--unit", "kg");
   expect(requests[1].messages.at(-1).content).toBe("4kg");
 });
 
@@ -127,4 +127,28 @@ test("an extension's MCP server is offered, and its guard holds for a thread", a
   expect(requests[1].messages.at(-1).content).toMatch(/^\d+$/);
   expect(requests[3].messages.at(-1).content).toContain("Refused by pi/e");
   expect(project.exists("a")).toBe(false);
+});
+
+test("an extension for msa gives its tool a line in the prompt, and ends a run when all its calls say so", async () => {
+  const project = new Project({
+    "e.ts": extension(
+      `pi.registerTool(defineTool({
+        name: "finish", description: "Finish.", promptSnippet: "Hand in the result", parameters: Type.Object({}),
+        execute: async () => ({ content: [{ type: "text", text: "Kept." }], terminate: true }),
+      }));
+      pi.on("tool_call", ({ toolName }) => ({ block: toolName === "write", terminate: true }));`,
+      `import { defineTool } from "@msa/coding-agent"; import { Type } from "@msa/ai";`,
+    ),
+  });
+  const run = (script, ...args) => runScripted(project, script, ["-e", "./e.ts", "--yolo", ...args, "-p", "Go."]);
+  const { code, requests } = await run([
+    callTools(["finish", {}], ["bash", { command: "true" }]),
+    callTool("finish", {}),
+    OK,
+  ]);
+  expect([code, requests.length]).toEqual([0, 2]);
+  expect(requests[0].messages[0].content).toContain("- finish: Hand in the result");
+  const blocked = await run([callTool("write", { path: "a", content: "" }), OK], "--tools", "write");
+  expect(blocked.requests).toHaveLength(1);
+  expect(blocked.requests[0].messages[0].content).not.toContain("Hand in");
 });

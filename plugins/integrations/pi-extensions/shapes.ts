@@ -10,6 +10,7 @@ export interface PiResult {
   readonly content?: readonly InputBlock[] | undefined;
   readonly details?: unknown;
   readonly isError?: boolean | undefined;
+  readonly terminate?: boolean;
 }
 
 export interface PiTool {
@@ -17,6 +18,7 @@ export interface PiTool {
   readonly label?: string;
   readonly description: string;
   readonly parameters: JsonSchema;
+  readonly promptSnippet?: string;
   readonly promptGuidelines?: readonly string[];
   readonly defaultActive?: boolean;
   readonly exposure?: string;

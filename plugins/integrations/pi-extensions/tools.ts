@@ -1,12 +1,25 @@
+import type { Scope } from "tenon/plugin-api";
+import { Session } from "tenon/plugin-api/agent";
 import { isRecord } from "tenon/plugin-api/kit/records";
 import { textOf } from "tenon/plugin-api/kit/text";
 import { PromptSections } from "tenon/plugin-api/prompt";
-import { ToolLimits, Tools, WantedTools, type Exposure, type Tool, type ToolOutput } from "tenon/plugin-api/tools";
+import {
+  Executor,
+  ToolLimits,
+  Tools,
+  WantedTools,
+  type Exposure,
+  type Tool,
+  type ToolOutput,
+} from "tenon/plugin-api/tools";
 import { createContext } from "./context.ts";
 import type { Extension } from "./extension.ts";
 import { blocksOf, type Fields, type PiResult, type PiTool } from "./shapes.ts";
 
 const EXPOSURES: readonly Exposure[] = ["direct", "model-only", "deferred", "codemode"];
+
+/** A call's id is unique only within its session. */
+export const callKey = (id: string, scope: Scope): string => `${scope.use(Session).log.id} ${id}`;
 
 export function outputOf({ content = [], details, isError }: PiResult): ToolOutput {
   const images = content.filter((block) => block.type === "image");
@@ -36,18 +49,29 @@ export function adaptTool(tool: PiTool, extension: Extension): Tool<Fields> {
     run: (input, call) =>
       extension.calls.during(call, async () => {
         const update = ({ content = [] }: PiResult): void => call.update(textOf(content));
-        return outputOf(
-          await tool.execute(call.callId, input, call.signal, update, createContext(extension, call.scope)),
+        const result = await tool.execute(
+          call.callId,
+          input,
+          call.signal,
+          update,
+          createContext(extension, call.scope),
         );
+        if (result.terminate) extension.terminating.add(callKey(call.callId, call.scope));
+        return outputOf(result);
       }),
   };
 }
 
 export function toolApi(extension: Extension): object {
-  const guidelines = (): string =>
-    [...extension.tools.values()]
-      .flatMap(({ promptGuidelines = [] }) => promptGuidelines.map((line) => `- ${line}`))
+  async function guidelines(scope: Scope): Promise<string> {
+    return (await scope.use(Executor).declarations(scope))
+      .flatMap(({ name }) => extension.tools.get(name) ?? [])
+      .flatMap(({ name, promptSnippet, promptGuidelines = [] }) =>
+        promptSnippet ? [`${name}: ${promptSnippet}`, ...promptGuidelines] : promptGuidelines,
+      )
+      .map((line) => `- ${line}`)
       .join("\n");
+  }
   return {
     registerTool(tool: PiTool): void {
       for (const part of ["renderCall", "renderResult"] as const) if (tool[part]) extension.unsupported(part);

@@ -39,18 +39,18 @@ const fuzzyFilter = <T>(items: readonly T[], query: string, key: (item: T) => st
 
 export async function hostModules(scope: Scope, calls: ToolCalls): Promise<Record<string, unknown>> {
   const packages = {
-    "pi-coding-agent": { ...agentExports(scope), ...(await builtInTools(scope, calls)) },
-    "pi-agent-core": {},
-    "pi-tui": { Key, fuzzyFilter },
-    "pi-ai": aiExports,
-    "pi-ai/compat": aiExports,
-    "pi-ai/models": {},
-    "pi-ai/oauth": {},
-    "pi-ai/providers/all": {},
+    "coding-agent": { ...agentExports(scope), ...(await builtInTools(scope, calls)) },
+    "agent-core": {},
+    tui: { Key, fuzzyFilter },
+    ai: aiExports,
+    "ai/compat": aiExports,
+    "ai/models": {},
+    "ai/oauth": {},
+    "ai/providers/all": {},
   };
   const modules: Record<string, unknown> = {};
-  for (const owner of ["@earendil-works", "@mariozechner"]) {
-    for (const [name, known] of Object.entries(packages)) modules[`${owner}/${name}`] = withStandIns(name, known);
+  for (const prefix of ["@earendil-works/pi-", "@mariozechner/pi-", "@msa/"]) {
+    for (const [name, known] of Object.entries(packages)) modules[prefix + name] = withStandIns(prefix + name, known);
   }
   for (const name of ["typebox", "@sinclair/typebox"]) {
     Object.assign(modules, { [name]: typebox, [`${name}/compile`]: compile, [`${name}/value`]: value });
