@@ -1,6 +1,6 @@
-import { symlinkSync } from "node:fs";
+import { readdirSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { Settings } from "tenon/plugin-api";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { bootWith, pluginCode, pluginFiles } from "../fixtures/plugin-files.ts";
 import { Project } from "../fixtures/project.ts";
 
@@ -26,6 +26,38 @@ test.each([
   project.write({ [path]: "{}" });
   expect(await kernel.trust.state()).toBe(state);
 });
+
+test.each([
+  ["a file's content, with its size and date kept", (project) => writeDated(project, "export {} ")],
+  ["a new file", (project) => project.write({ ".tenon/skills/a/SKILL.md": "" })],
+  ["a new file that an import would find", (project) => project.write({ "lib/helper.js": "" })],
+  ["a removed file", (project) => rmSync(project.path("lib/helper.ts"))],
+])("files that have settled are remembered, and trust still ends with %s", async (_, change) => {
+  const { kernel, project } = await bootWith(files);
+  const isRemembered = () =>
+    project.exists("../home/cache") && readdirSync(project.path("../home/cache")).join().includes("trust-");
+  writeDated(project, "export {};");
+  const written = Date.now();
+  await kernel.trust.grant();
+  onTestFinished(() => void vi.useRealTimers());
+  for (const later of [0, 60_000]) {
+    vi.setSystemTime(written + later);
+    expect([await kernel.trust.state(), isRemembered()]).toEqual(["trusted", later > 0]);
+  }
+  expect(await kernel.trust.state()).toBe("trusted");
+  // Only the clock was moved on, so the file system's own must be seen to tick.
+  const before = statSync(project.path("lib/helper.ts")).ctimeMs;
+  await expect
+    .poll(() => (project.write({ tick: "" }), statSync(project.path("tick")).ctimeMs))
+    .toBeGreaterThan(before);
+  change(project);
+  expect(await kernel.trust.state()).toBe("changed");
+});
+
+function writeDated(project, text) {
+  project.write({ "lib/helper.ts": text });
+  utimesSync(project.path("lib/helper.ts"), 1000, 1000);
+}
 
 test("saving a setting neither ends trust nor gives it", async () => {
   const { kernel, scope } = await bootWith(files);

@@ -7,6 +7,7 @@ import { ancestors, isInside, projectRoot, resolveTyped } from "tenon/plugin-api
 import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
 import { sharedFolders } from "tenon/plugin-api/kit/resource-places";
 import { pluginEntries, readProjectSettings } from "./settings/files.ts";
+import { Stamps } from "./trust-stamps.ts";
 
 /** `empty` has nothing to trust; `changed` was trusted with other content. */
 export type TrustState = "empty" | "trusted" | "untrusted" | "changed";
@@ -103,13 +104,18 @@ export class ProjectTrust {
   async #judge(records: string): Promise<TrustState> {
     if (this.#isHome || this.#contents().length === 0) return "empty";
     const accepted = valueAt(records === "" ? {} : parseJsonc(records, this.#store), [this.directory]);
-    if (accepted === undefined) return "untrusted";
-    return accepted === (await this.#fingerprint()) ? "trusted" : "changed";
+    if (typeof accepted !== "string") return "untrusted";
+    const files = await this.files();
+    const stamps = new Stamps(dirname(this.#store), this.directory, files, accepted);
+    if (stamps.areKnown()) return "trusted";
+    if (accepted !== (await this.#fingerprint(files))) return "changed";
+    stamps.keep();
+    return "trusted";
   }
 
-  async #fingerprint(): Promise<string> {
+  async #fingerprint(files?: readonly string[]): Promise<string> {
     const hash = (await import("node:crypto")).createHash("sha256");
-    for (const file of await this.files()) {
+    for (const file of files ?? (await this.files())) {
       const bytes = readFileSync(file);
       hash.update(`${file}\0${bytes.length}\0`).update(bytes);
     }
