@@ -50,21 +50,29 @@ export async function rename(typed: string, { scope, signal }: SlashContext): Ou
   return { view: session.log.name ? `This session is now "${session.log.name}".` : "This session has no name now." };
 }
 
+/** Up to an entry, or else whole. It goes on with the model in use, whichever the command line names. */
+async function openCopy(chat: Chat, entryId?: string | null): Promise<void> {
+  const { log, scope, model } = chat.session;
+  const target = { kind: "fork", id: log.id, ...(entryId !== undefined && { entryId }) } as const;
+  await chat.open({ target, cwd: scope.use(Workspace).cwd });
+  chat.session.model = model;
+}
+
 export async function fork(_typed: string, { scope, signal }: SlashContext): Outcome {
   requireStore(scope);
-  const [session, chat, ui, { cwd }] = [scope.use(Session), scope.use(Chat), scope.use(Ui), scope.use(Workspace)];
+  const [session, chat, ui] = [scope.use(Session), scope.use(Chat), scope.use(Ui)];
   const prompt = await pickPrompt(session, "Start a new session from before which prompt?", signal);
   if (!prompt) return undefined;
-  await chat.open({ target: { kind: "fork", id: session.log.id, entryId: prompt.entry.parentId }, cwd });
+  await openCopy(chat, prompt.entry.parentId);
   ui.setDraft(prompt.text);
   return { view: `This is a new session. /resume ${session.log.id} goes back.` };
 }
 
 export async function branch(name: string, { scope }: SlashContext): Outcome {
   requireStore(scope);
-  const [{ log }, chat, { cwd }] = [scope.use(Session), scope.use(Chat), scope.use(Workspace)];
+  const [{ log }, chat] = [scope.use(Session), scope.use(Chat)];
   if (!log.tree().some((entry) => promptIn(entry) !== undefined)) return { view: "This session has no prompt yet." };
-  await chat.open({ target: { kind: "fork", id: log.id }, cwd });
+  await openCopy(chat);
   if (name) setName(chat.session, name);
   return { view: `This is now a copy. /resume ${log.id} goes back.` };
 }

@@ -1,6 +1,6 @@
 // Other plugins' slash commands, as they work out on this screen.
 import { expect, test } from "vitest";
-import { callTool, reply } from "../../../fixtures/model/script.ts";
+import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 import { heldReply, IDLE, openScripted } from "../../../fixtures/terminal.ts";
 
@@ -14,12 +14,15 @@ test("what a command shows is headed by it, and /fork, /resume and -r move betwe
   await terminal.shows(thenIdle("Written"));
   terminal.submit("/diff");
   await terminal.shows(thenIdle("❯ /diff\n +a.txt\n +1 - old"));
+  terminal.submit("/model other");
+  await terminal.shows(thenIdle("Model: "));
   terminal.submit("/fork");
   await terminal.shows("which prompt?");
   terminal.press("enter");
   await terminal.shows(/❯ \/fork\n +This is a new session[^]*│ ❯ change it/);
   terminal.submit(" again");
   await terminal.shows(thenIdle("Other way"));
+  expect(terminal.model.requests.at(-1).body.model).toBe("other");
   terminal.submit("/resume");
   await terminal.shows("Sessions of this project");
   terminal.press("down", "enter");
@@ -54,4 +57,19 @@ test("/reload keeps the chosen model and applies the UI's settings, and one that
   expect(await terminal.done).toMatchObject({ code: 0 });
   expect(terminal.history()).toMatch(/To continue: tenon --session \w+\s*$/);
   expect(terminal.model.requests).toMatchObject([{ body: { model: "other" } }]);
+});
+
+test("an approval that comes while a picker is open is announced, and follows it", async () => {
+  let release;
+  const held = new Promise((resolve) => (release = () => resolve(bash("touch made"))));
+  const terminal = await openScripted(new Project(), [() => held], ["--permission-mode", "ask"]);
+  terminal.submit("go");
+  await expect.poll(() => terminal.model.requests.length).toBe(1);
+  terminal.submit("/theme");
+  await terminal.shows("Type to search");
+  release();
+  await terminal.shows("1 question waiting behind this");
+  terminal.press("escape");
+  await terminal.shows("Allow bash?");
+  expect(terminal.screen()).not.toContain("waiting behind");
 });

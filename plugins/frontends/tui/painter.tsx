@@ -232,6 +232,7 @@ export class Painter {
   #activity({ paint }: Look): string {
     const { hint, isBusy, dialogs, transcript, phase, keymap, details } = this.#state;
     if (hint) return `  ${paint.warning(hint)}`;
+    if (dialogs.behind > 0) return `  ${paint.warning(`${plural(dialogs.behind, "question")} waiting behind this`)}`;
     if (dialogs.current) return "";
     const notes = [
       details ? `Showing details · ${keymap.label("app.tools.expand")} hides them` : "",

@@ -32,7 +32,7 @@ test("tasks are in a pane that keys and a drag resize, and a search in /tasks se
   terminal.press(...Array(30).fill("ctrl+shift+right"), "ctrl+shift+left");
   await dividerIsAt(92);
   terminal.drag([2, 1], [30, 1]);
-  await terminal.shows("Copied");
+  await expect.poll(terminal.raw).toContain("Copied");
   await dividerIsAt(92);
 
   terminal.press("shift+right");

@@ -37,6 +37,11 @@ export class DialogQueue {
     this.#onChange = onChange;
   }
 
+  /** How many wait for the current one to close. */
+  get behind(): number {
+    return Math.max(0, this.#waiting.length - 1);
+  }
+
   ask<T>(make: (context: DialogContext<T>) => Dialog, signal?: AbortSignal): Promise<T | undefined> {
     if (signal?.aborted || this.#isClosed) return Promise.resolve(undefined);
     return new Promise((resolve) => {
@@ -47,6 +52,7 @@ export class DialogQueue {
         signal?.removeEventListener("abort", waiting.dismiss);
         resolve(value);
         if (index === 0) this.#showNext();
+        else this.#onChange();
       };
       const waiting: Waiting = {
         open: () => make({ keymap: this.#keymap, answer, redraw: () => this.#onChange() }),
@@ -54,6 +60,7 @@ export class DialogQueue {
       };
       signal?.addEventListener("abort", waiting.dismiss);
       if (this.#waiting.push(waiting) === 1) this.#showNext();
+      else this.#onChange();
     });
   }
 
