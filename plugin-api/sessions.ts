@@ -83,6 +83,8 @@ export type SessionTarget =
   | {
       readonly kind: "thread";
       readonly parentId: string;
+      /** The parent's workspace, which names the project until the parent is saved. */
+      readonly parentRoot?: string;
       readonly role: string;
       readonly id?: string | undefined;
       /** What searches can filter by. */

@@ -51,6 +51,8 @@ export interface Snapshot {
   /** Names the files as they are, committed or not: a git tree, or outside git a hash. */
   readonly tree: string;
   readonly head?: string | undefined;
+  /** Set if the worktree has left its branch. */
+  readonly hasStrayed?: boolean | undefined;
   readonly uncommitted: readonly string[];
   /** Those of the job's `includes` that the head lacks. */
   readonly missing: readonly string[];

@@ -112,6 +112,8 @@ export interface Task extends TaskSpec {
 export interface TaskStatus extends Task {
   /** What it is doing or waiting for, in a few words. */
   readonly activity: string;
+  /** Whether it would go on, if only its session were open. */
+  readonly isPaused: boolean;
   /** Whether anything is being done for it at this moment. A task that was stopped may still be winding down. */
   readonly hasJob: boolean;
   /** The name of the worktree that it has, or will take over. */

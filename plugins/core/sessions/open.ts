@@ -35,7 +35,8 @@ export async function openLog(given: SessionTarget, scope: Scope, open: () => Pr
       : isRequested
         ? args.string("session-id")
         : undefined;
-  const blank = newSession({ project: projectOf(args, root), cwd, ...(id !== undefined && { id: checkId(id) }) });
+  const project = projectOf(args, (target.kind === "thread" && target.parentRoot) || root);
+  const blank = newSession({ project, cwd, ...(id !== undefined && { id: checkId(id) }) });
 
   const store = target.kind === "memory" || args.has("no-session") ? undefined : await open();
   if (target.kind === "unsaved") {

@@ -6,6 +6,7 @@ import { launchScripted, tenon } from "../../../fixtures/cli.ts";
 import { pathWithoutGh } from "../../../fixtures/github/path.ts";
 import { Dropped, FakeGitHub, TOKEN } from "../../../fixtures/github/server.ts";
 import { commitFile, crew, doing, review, type Crew, type Turn } from "../../../fixtures/model/crew.ts";
+import { failWith } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 
 const task = (title: string, more = {}) => ({
@@ -52,7 +53,7 @@ async function start(tasks = [task("a")], players: Crew = {}) {
     resume: () => run(["-c", "Continue."]),
     /** Has the main session make these calls. */
     call: (...calls) => run(["-c", `Call ${JSON.stringify(calls)}`]),
-    kill: () => (running.child.kill("SIGKILL"), running.done),
+    kill: (signal = "SIGKILL") => (running.child.kill(signal), running.done),
     tasks: async () => (await json("list")).tasks,
     reports: async (id: string) => (await json("show", id)).reports,
     filesOnMain: () => hub.bare.git("ls-tree", "--name-only", "main").split("\n"),
@@ -138,6 +139,24 @@ test.each([
 
   await expectAllMerged(world);
   expect(world.hub.sent(/^PUT/)).toHaveLength(requests);
+});
+
+test("SIGTERM waits for the answer to a merge request", async () => {
+  const world = await start();
+  world.hub.hooks.duringMerge = () => void world.kill("SIGTERM");
+
+  expect((await world.run()).code).toBe(143);
+
+  expect((await world.tasks())[0]).toMatchObject({
+    state: "completed",
+    mergeCommit: world.hub.bare.log("main").at(-1).sha,
+  });
+});
+
+test("a pull request is known once it is published, so a failure in the same turn names it", async () => {
+  const worker = (turn) => (turn.results.length > 0 ? failWith(400, {})(turn.request) : deliver(turn));
+
+  expect(await (await start(undefined, { worker })).run()).toMatchObject(ended(1, "Pull request #1 is open, on task/"));
 });
 
 test("a crash between the push and the pull request makes exactly one, and a lost answer is judged by the nonce", async () => {

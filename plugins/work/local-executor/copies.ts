@@ -24,9 +24,9 @@ async function pathOf({ place: { root }, thread }: CopyJob, git: Git): Promise<s
 
 /** Resolves to the directory to work in. */
 export async function makeCopy(job: CopyJob, context: JobContext): Promise<string> {
-  const { directory, cwd } = job.place;
+  const { root, directory, cwd } = job.place;
   await discardCopy(job, context.scope);
-  const git = new Git(context.scope, directory, context.signal, IDENTITY);
+  const git = new Git(context.scope, root, context.signal).at(directory, IDENTITY);
   const copy = await pathOf(job, git);
   if (!isRepository(directory)) return cp(cwd, copy, { recursive: true, verbatimSymlinks: true }).then(() => copy);
   const head = await git.commitOf("HEAD");

@@ -10,7 +10,7 @@ import { randomHex } from "tenon/plugin-api/kit/ids";
 import { shortened } from "tenon/plugin-api/kit/text";
 import { Permissions } from "tenon/plugin-api/permissions";
 import type { Diff, DiffJob, JobContext, PlaceJob, Snapshot } from "tenon/plugin-api/task-executor";
-import { isRepository } from "./worktrees.ts";
+import { isRepository, requireWorktree } from "./worktrees.ts";
 
 const MAX_DIFF = 200_000;
 const PLAIN = ["--no-ext-diff", "--no-textconv", "--no-color"];
@@ -50,12 +50,15 @@ export async function snapshot(
   { place, includes = [] }: PlaceJob & { readonly includes?: readonly string[] },
   { scope, signal }: JobContext,
 ): Promise<Snapshot> {
+  if (place.worktree) requireWorktree(place.directory);
   if (!isRepository(place.directory)) return { tree: await hashOf(place.cwd, signal), uncommitted: [], missing: [] };
-  const git = new Git(scope, place.directory, signal);
+  const git = new Git(scope, place.root, signal).at(place.directory);
   const [tree, head, uncommitted] = await Promise.all([treeOf(git), git.commitOf("HEAD"), git.uncommitted()]);
   const missing: string[] = [];
   for (const commit of includes) if (!(await git.contains("HEAD", commit))) missing.push(commit);
-  return { tree, head: place.worktree && head, uncommitted, missing };
+  const hasStrayed =
+    place.worktree && (await git.ask("symbolic-ref", "HEAD")) !== `refs/heads/${place.worktree.branch}`;
+  return { tree, head: place.worktree && head, hasStrayed, uncommitted, missing };
 }
 
 async function guardOf(scope: Scope): Promise<(path: string) => boolean> {
@@ -68,7 +71,7 @@ async function guardOf(scope: Scope): Promise<(path: string) => boolean> {
 }
 
 export async function diff({ place, since, until, paths = [] }: DiffJob, context: JobContext): Promise<Diff> {
-  const git = new Git(context.scope, place.directory, context.signal);
+  const git = new Git(context.scope, place.root, context.signal).at(place.directory);
   const from =
     isRepository(place.directory) && (since ?? (await git.ask("merge-base", place.worktree?.base ?? "HEAD", "HEAD")));
   if (!from) return { text: "", files: [] };

@@ -1,12 +1,22 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { TenonError } from "tenon/plugin-api";
 import { Git } from "tenon/plugin-api/kit/git";
 import type { JobContext, PrepareJob } from "tenon/plugin-api/task-executor";
 import type { Place } from "tenon/plugin-api/tasks";
 import { runChecks } from "./checks.ts";
+import { copySubmodules } from "./submodules.ts";
 
 export const isRepository = (directory: string): boolean => existsSync(join(directory, ".git"));
+
+/** What is there now may be files that were written after the worktree was deleted, so it is never cleared away. */
+export function requireWorktree(directory: string): void {
+  if (isRepository(directory)) return;
+  throw new TenonError(`${directory} is no longer a git worktree.`, {
+    code: "worktree_lost",
+    remedy: `${existsSync(directory) ? "Move it away, and rerun" : "Rerun"} the task, which checks its branch out again.`,
+  });
+}
 
 /** Beside the main checkout, even if `git` is in a linked one: never inside, where it would be staged and searched. */
 export async function besideCheckout(git: Git, name: (repository: string) => string): Promise<string> {
@@ -42,11 +52,13 @@ const markerOf = async (git: Git, name: string): Promise<string> =>
   join(await git.run("rev-parse", "--absolute-git-dir"), name);
 
 async function addWorktree(git: Git, directory: string, branch: string): Promise<void> {
-  if (existsSync(directory)) {
+  if (existsSync(directory) && readdirSync(directory).length > 0) {
+    requireWorktree(directory);
     // git holds this lock until the checkout is whole, so nobody has worked there.
     if (!existsSync(await markerOf(git.at(directory), "locked"))) return;
     if (existsSync(await markerOf(git.at(directory), "tenon-set-up"))) return;
   }
+  if (existsSync(directory) && !isRepository(directory)) rmdirSync(directory);
   await git.ask("worktree", "remove", "--force", "--force", directory);
   await git.run("worktree", "add", "--quiet", directory, branch);
 }
@@ -87,6 +99,8 @@ export async function prepare(job: PrepareJob, context: JobContext): Promise<Pla
 
 async function setUpOnce(job: PrepareJob, place: Place, marker: string, context: JobContext): Promise<void> {
   if (existsSync(marker)) return;
+  const git = new Git(context.scope, place.root, context.signal);
+  await copySubmodules(git, git.at(place.directory));
   const checks = job.setUp === undefined ? [] : [{ command: job.setUp }];
   const [result] = await runChecks({ ...job, place: { ...place, cwd: place.directory }, checks, isOwn: true }, context);
   if (result && !result.passed)

@@ -28,14 +28,18 @@ async function onOpened({ scope, log }: Session): Promise<void> {
   else if (concern.project) scope.use(Executor).load(scope, TOOL_NAMES);
 }
 
+async function onChatOpened(session: Session): Promise<void> {
+  const { scope, log } = session;
+  const { project } = await scope.use(Tasks).concern(scope.use(Workspace).root, log.id);
+  if (project) await (await loadRest()).mentionPaused(session);
+  if (existsSync(join(scope.use(Host).home, "handoffs"))) await (await loadRest()).offerHandoff(session);
+}
+
 export default definePlugin((ctx) => {
   const host = ctx.use(Host);
   ctx.on(SessionOpened, (session) => onOpened(session).catch((error: unknown) => host.warn(explain(error), error)));
   ctx.on(ChatOpened, (session) => {
-    if (!existsSync(join(host.home, "handoffs"))) return;
-    void loadRest()
-      .then(({ offerHandoff }) => offerHandoff(session))
-      .catch((error: unknown) => host.warn(explain(error), error));
+    onChatOpened(session).catch((error: unknown) => session.closing.aborted || host.warn(explain(error), error));
   });
 
   for (const name of TOOL_NAMES) {

@@ -1,42 +1,12 @@
 import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
-import { Tasks } from "tenon/plugin-api/tasks";
 import { expect, test } from "vitest";
-import { chatFixture } from "../../../fixtures/chat.ts";
-import { commitFile, crew, doing } from "../../../fixtures/model/crew.ts";
+import { commitFile, doing } from "../../../fixtures/model/crew.ts";
 import { failWith } from "../../../fixtures/model/script.ts";
-import { committedProject } from "../../../fixtures/project.ts";
+import { never, orchestrate, repository, task } from "../../../fixtures/orchestrate.ts";
 
-const task = (title, more = {}) => ({ title, currentState: "Not done.", goalState: "It is done.", ...more });
 const ASK = ["request_decision", { problem: "Which plan?", options: ["A", "B"], recommendation: "B" }];
 const NEEDS_USER = ["conclude_triage", { conclusion: "needs-human", grounds: "Billing.", compromise: false }];
-const never = () => new Promise(() => {});
 const toolsIn = ({ body }) => body.tools.map((tool) => tool.function.name).toSorted();
-
-const repository = (files = {}) => committedProject({ "sub/a.txt": "a\n", ...files });
-
-/** `call` has the main session's model make one call. */
-async function orchestrate(players = {}, { project = repository(), ...options } = {}) {
-  const calls = [];
-  let result;
-  function main(turn) {
-    if (!turn.prompt.includes("Call it.")) return undefined;
-    result = turn.results[0] ?? result;
-    return doing(turn, ...calls.splice(0));
-  }
-  const app = await chatFixture({ project, model: crew({ main, ...players }), ...options });
-  const { session } = app.chat;
-  const graph = await (await session.scope.load(Tasks)).open(session.scope);
-  async function call(name, input) {
-    await session.settled();
-    calls.push([name, input]);
-    await app.type("Call it.");
-    return result;
-  }
-  const create = async (input) => /t-\w+/.exec(await call("create_task", input))[0];
-  const settled = () => graph.settled(new AbortController().signal).then(() => session.settled());
-  const requestsOf = (sign) => app.model.requests.filter(({ body }) => body.messages[0].content.includes(sign));
-  return { ...app, graph, call, create, settled, requestsOf };
-}
 
 test("the first task declares the other tools, to the main session and to no thread", async () => {
   const app = await orchestrate();

@@ -1,4 +1,4 @@
-import { TenonError } from "tenon/plugin-api";
+import { explain, Host, TenonError } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import type { Replan, TaskStatus } from "tenon/plugin-api/tasks";
 import type { TaskInput } from "./declarations.ts";
@@ -32,6 +32,20 @@ function resumeAll({ graph }: Call, ids: readonly string[]): void {
   for (const id of ids) if (isPaused(graph.get(id))) graph.send({ type: "rerun", id });
 }
 
+function resumeLater(call: Call, ids: readonly string[]): void {
+  const { closing } = call.scope.use(Session);
+  for (const id of ids) {
+    call.graph
+      .settled(closing, [id])
+      .then(() => (closing.aborted || !isWrappedUp(call, id) ? undefined : resumeAll(call, [id])))
+      .catch((error: unknown) => call.scope.use(Host).warn(explain(error), error));
+  }
+}
+
+/** One that the user has stopped meanwhile stays so. */
+const isWrappedUp = ({ graph }: Call, id: string): boolean =>
+  /^stopped: .*\nMemo: /.test(graph.reports(id).at(-1)?.text ?? "");
+
 async function wrapUp({ graph, signal }: Call, ids: readonly string[], reason: string): Promise<void> {
   for (const id of ids) graph.send({ type: "stop", id, reason: `Paused for a replan: ${reason}`, wrapUp: true });
   await graph.settled(signal, ids);
@@ -57,6 +71,8 @@ export async function replan(input: ReplanInput, call: Call): Promise<string> {
     .then(() => graph.send({ type: "replan", plan }))
     .catch((error: unknown) => {
       resumeAll(call, paused);
+      // After an interruption, some are still saving their work.
+      if (call.signal.aborted) resumeLater(call, paused);
       throw error;
     });
   if (maxThreads !== undefined) graph.send({ type: "limit", maxThreads });

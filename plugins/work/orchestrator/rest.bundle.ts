@@ -1,5 +1,5 @@
 export { showTasks } from "./browser.ts";
 export { COMMANDS } from "./commands.ts";
 export { offerHandoff } from "./handoff.ts";
-export { graphOf } from "./supervision.ts";
+export { graphOf, mentionPaused } from "./supervision.ts";
 export { runTool } from "./tools.ts";

@@ -75,11 +75,15 @@ export async function specOf(scope: Scope, input: TaskInput, policy: TaskPolicy)
   return { ...fields, cwd, policy, model: await modelOf(scope, input) };
 }
 
+export async function refuseInPlanMode(scope: Scope): Promise<void> {
+  if (scope.has(Permissions) && (await scope.load(Permissions)).mode(scope) === "plan")
+    throw refuse("Plan mode starts no tasks.");
+}
+
 /** Throws unless new tasks under this policy may start. */
 export async function approve({ scope, signal }: ToolContext, { delivery }: TaskPolicy): Promise<void> {
   if (!scope.has(Permissions)) return;
   const [permissions, session] = [await scope.load(Permissions), scope.use(Session)];
-  if (permissions.mode(scope) === "plan") throw refuse("Plan mode starts no tasks.");
   if (delivery === "branch" || mayMerge.has(session)) return;
   const refusal = await permissions.request({ name: "tasks", effects: [{ kind: "merge" }], signal }, scope);
   if (refusal)

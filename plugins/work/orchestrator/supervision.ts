@@ -1,11 +1,15 @@
 // Ties a graph to the main session: its reports reach the model, and a headless run waits for its tasks.
-import { TenonError, type Scope } from "tenon/plugin-api";
-import { Session } from "tenon/plugin-api/agent";
+import { addAbortListener } from "node:events";
+import { Host, TenonError, type Scope } from "tenon/plugin-api";
+import { Session, SessionOpened } from "tenon/plugin-api/agent";
+import { Args } from "tenon/plugin-api/cli";
 import { HeadlessFinishing, type Finishing } from "tenon/plugin-api/headless";
 import { oneLine, shortened } from "tenon/plugin-api/kit/text";
 import { Tasks, type Report, type TaskGraph, type TaskStatus } from "tenon/plugin-api/tasks";
+import { Thread } from "tenon/plugin-api/threads";
 import { Executor } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
+import { Workspace } from "tenon/plugin-api/workspace";
 import { TOOL_NAMES } from "./declarations.ts";
 import { keepPane } from "./pane.ts";
 import { isUnfinished, lineOf } from "./text.ts";
@@ -14,6 +18,8 @@ const NOTICE = "task_report";
 const MAX_REPORT = 6000;
 
 const supervised = new WeakSet<TaskGraph>();
+/** Those that a headless run has waited for to the end. */
+const finished = new WeakSet<TaskGraph>();
 
 export async function graphOf(scope: Scope): Promise<TaskGraph> {
   const graph = await scope.use(Tasks).open(scope);
@@ -31,7 +37,49 @@ export async function graphOf(scope: Scope): Promise<TaskGraph> {
   relayReports(graph, session);
   scope.on(HeadlessFinishing, (finishing) => finish(graph, session, finishing));
   if (scope.has(Ui)) keepPane(graph, session);
+  else warnUnattended(graph, session);
   return graph;
+}
+
+const unfinished = ({ length }: readonly unknown[]): string => `${length} unfinished task${length > 1 ? "s" : ""}`;
+
+function howToContinue({ scope, log }: Session): string {
+  const isSaved = !(scope.has(Args) && scope.use(Args).has("no-session"));
+  return isSaved ? `--session ${log.id} continues the session` : "/tasks in a new session takes a task over";
+}
+
+/** With nobody to ask, a worker is refused and goes on without. The user still learns what would have allowed it. */
+function warnUnattended(graph: TaskGraph, session: Session): void {
+  addAbortListener(session.closing, () => warnOfPause(graph, session));
+  const told = new Set<string>();
+  session.scope.on(SessionOpened, (thread) => {
+    if (!thread.scope.has(Thread) || thread.scope.use(Thread).role !== "worker") return;
+    thread.subscribe((event) => {
+      const { reason, remedy } = (event.type === "tool_execution_end" && event.result.details?.refused) || {};
+      if (!remedy || told.has(remedy)) return;
+      told.add(remedy);
+      session.scope
+        .use(Host)
+        .warn(`The ${thread.scope.use(Thread).label} was refused. ${oneLine(reason ?? "", 300)}\n${remedy}`);
+    });
+  });
+}
+
+/** For a run that an error, a signal or its time limit has cut short. */
+function warnOfPause(graph: TaskGraph, session: Session): void {
+  const left = graph
+    .list()
+    .filter(({ owner, state }) => owner === session.log.id && (state === "running" || state === "waiting"));
+  if (left.length > 0 && !finished.has(graph))
+    session.scope.use(Host).warn(`This pauses ${unfinished(left)}. ${howToContinue(session)}.`);
+}
+
+/** Leaving a session pauses its tasks, which the next one must not hide. */
+export async function mentionPaused({ scope }: Session): Promise<void> {
+  const paused = (await scope.use(Tasks).read(scope.use(Workspace).root)).list().filter(({ isPaused }) => isPaused);
+  if (paused.length === 0) return;
+  const text = `Paused with a closed session: ${unfinished(paused)}. /resume that session, or press r in /tasks to take over.`;
+  scope.use(Ui).show({ type: "text", tone: "warning", text });
 }
 
 /** Progress costs no request. The model is woken when it has something to decide, or the round is over. */
@@ -66,8 +114,8 @@ async function finish(graph: TaskGraph, session: Session, finishing: Finishing):
   const shown = new Map<string, string>();
   const show = (reports: readonly Report[] = []): void => {
     for (const { text } of reports) progress(oneLine(text, 400));
-    for (const task of mine().filter(
-      ({ activity }) => activity.endsWith("at work") || activity.includes("pull request"),
+    for (const task of mine().filter(({ activity }) =>
+      /at work$|^waits for its (pull request|condition)/.test(activity),
     )) {
       if (shown.get(task.id) !== task.activity) progress(`${task.id} ${task.title}: ${task.activity}`);
       shown.set(task.id, task.activity);
@@ -82,13 +130,14 @@ async function finish(graph: TaskGraph, session: Session, finishing: Finishing):
     if (!isQuiet) await session.settled();
   }
   unsubscribe();
+  if (!signal.aborted) finished.add(graph);
   const left = mine().filter(isUnfinished);
   if (left.length === 0) return { ...finishing, hasContinued: true };
   const failure = new TenonError(
     `Not every task is completed:\n${left.map((task) => lineOf(task, graph)).join("\n")}`,
     {
       code: "tasks_unfinished",
-      remedy: "`tenon tasks show <id>` says why, and -c continues the session.",
+      remedy: `\`tenon tasks show <id>\` says why, and ${howToContinue(session)}.`,
     },
   );
   return { ...finishing, hasContinued: true, failure };

@@ -9,7 +9,7 @@ import { Workspace } from "tenon/plugin-api/workspace";
 import type { TaskInput, ToolName } from "./declarations.ts";
 import { writeHandoff } from "./handoff.ts";
 import { replan } from "./replan.ts";
-import { approve, checkCommands, modelOf, policyOf, specOf } from "./specs.ts";
+import { approve, checkCommands, modelOf, policyOf, refuseInPlanMode, specOf } from "./specs.ts";
 import { graphOf } from "./supervision.ts";
 import { detailsOf, isCurrent, lineOf } from "./text.ts";
 
@@ -58,6 +58,8 @@ async function mergePullRequest(
   const pullRequest = await (await scope.load(Forge)).read({ root, signal }, number);
   const [id = ""] = graph.send({ type: "merge", pullRequest, head, cwd }).created;
   await graph.settled(signal, [id]);
+  const { activity, mergeCommit } = graph.get(id);
+  if (signal.aborted && activity && !mergeCommit) graph.send({ type: "stop", id, reason: "It was interrupted." });
   const text = graph.reports(id).at(-1)?.text ?? "It was interrupted.";
   if (graph.get(id).mergeCommit === undefined) throw new TenonError(text, { code: "not_merged" });
   return text;
@@ -107,7 +109,18 @@ const HANDLERS: Record<ToolName, (input: never, call: Call) => string | Promise<
   },
 };
 
+/** Each can set a worker, a check or a merge going. */
+const STARTING = new Set<ToolName>([
+  "create_task",
+  "replan",
+  "rerun_task",
+  "send_message",
+  "set_task_depends",
+  "set_task_state",
+]);
+
 export async function runTool(name: ToolName, input: never, context: ToolContext): Promise<ToolOutput> {
   if (context.scope.has(Thread)) throw new TenonError("Only the main session steers tasks.", { code: "task_refused" });
+  if (STARTING.has(name)) await refuseInPlanMode(context.scope);
   return { text: await HANDLERS[name](input, { ...context, graph: await graphOf(context.scope) }) };
 }

@@ -1,11 +1,11 @@
 // The shell around the machine: it stores each transition, and only then starts and stops the jobs that it names.
 import { addAbortListener } from "node:events";
-import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { explain, Host, Settings, TenonError, type Undo } from "tenon/plugin-api";
 import type { Session } from "tenon/plugin-api/agent";
 import { randomHex } from "tenon/plugin-api/kit/ids";
 import { redacted } from "tenon/plugin-api/kit/redacted";
-import { Storage, type Database } from "tenon/plugin-api/storage";
+import type { Database } from "tenon/plugin-api/storage";
 import {
   OrchestratorSettings,
   type CommandResult,
@@ -40,16 +40,14 @@ export class Driver extends Store implements TaskGraph {
   #tickedAt = Date.now();
 
   constructor(db: Database, root: string, name: string, session: Session) {
-    super(db, root, name);
+    super(db, root, name, session.scope);
     this.#session = session;
   }
 
   /** The lock tells other processes that this session is open, and cannot outlive it. */
   async open(): Promise<void> {
     const { scope, log, closing } = this.#session;
-    const release = this.#lock(log.id);
-    if (!release)
-      throw new TenonError(`Another process runs the tasks of session ${log.id}.`, { code: "session_busy" });
+    const release = await this.#takeLock();
     addAbortListener(closing, () => {
       for (const job of this.#jobs.values()) if (!job.isMerge) job.controller.abort();
     });
@@ -72,7 +70,8 @@ export class Driver extends Store implements TaskGraph {
 
   async refresh(id: string): Promise<void> {
     const task = this.tasks.get(id);
-    if (task?.policy.delivery !== "pull-request" || !task.place || task.mergeInto || task.state === "closed") return;
+    if (task?.mergeInto) return this.refresh(task.mergeInto);
+    if (task?.policy.delivery !== "pull-request" || !task.place || task.state === "closed") return;
     this.#dispatch({ type: "seen", id, pullRequest: await readPullRequest(this.#work(task, this.#session.closing)) });
   }
 
@@ -102,19 +101,23 @@ export class Driver extends Store implements TaskGraph {
     return this.#session.scope.use(Settings).get(OrchestratorSettings).maxConcurrentThreads;
   }
 
-  #lock(owner: string): (() => void) | undefined {
-    const { scope } = this.#session;
-    const name = `tasks-${owner}-${this.name}${this.root}`.replace(/[^\w-]/g, "_").slice(0, 240);
-    return scope.use(Storage).tryLock(join(scope.use(Host).home, "locks", name));
+  protected override isOpen(owner: string): boolean {
+    return owner === this.#session.log.id || super.isOpen(owner);
+  }
+
+  /** Another process holds it for a moment whenever it looks whether this session is open. */
+  async #takeLock(): Promise<() => void> {
+    const { id } = this.#session.log;
+    for (let tries = 0; tries < 20; tries++) {
+      const release = this.lock(id);
+      if (release) return release;
+      await sleep(50);
+    }
+    throw new TenonError(`Another process runs the tasks of session ${id}.`, { code: "session_busy" });
   }
 
   #moment(): Moment {
-    const isOpen = (owner: string): boolean => {
-      const release = this.#lock(owner);
-      release?.();
-      return !release;
-    };
-    return { now: Date.now(), actor: this.#session.log.id, isOpen, random: randomHex };
+    return { now: Date.now(), actor: this.#session.log.id, isOpen: (owner) => this.isOpen(owner), random: randomHex };
   }
 
   #dispatch(event: GraphEvent): CommandResult {
@@ -138,7 +141,11 @@ export class Driver extends Store implements TaskGraph {
   }
 
   #tick(): void {
-    this.#tickedAt = Date.now();
+    const now = Date.now();
+    // Ticks come each minute while a job runs. Any longer gap is a machine that slept, and no thread's silence.
+    const slept = Math.max(0, now - this.#tickedAt - MINUTE);
+    for (const job of this.#jobs.values()) job.vitals = { ...job.vitals, at: Math.min(now, job.vitals.at + slept) };
+    this.#tickedAt = now;
     for (const event of this.#unsaved.splice(0)) this.#record(event);
     const vitals = new Map([...this.#jobs].map(([id, job]) => [id, job.vitals]));
     if (this.#unsaved.length === 0) this.#record({ type: "tick", vitals });
@@ -157,7 +164,8 @@ export class Driver extends Store implements TaskGraph {
 
   #work(task: TaskRecord, signal: AbortSignal, job?: LiveJob): Work {
     const onActivity: Work["onActivity"] = (activity) => job && (job.vitals = { ...activity, at: Date.now() });
-    return { task, store: this, scope: this.#session.scope, signal, onActivity };
+    const onPublished: Work["onPublished"] = (pullRequest) => this.#record({ type: "seen", id: task.id, pullRequest });
+    return { task, store: this, scope: this.#session.scope, signal, onActivity, onPublished };
   }
 
   #start(task: TaskRecord): void {

@@ -35,7 +35,7 @@ export default definePlugin((ctx) => {
       graph.catch(() => open.delete(name));
       return graph;
     },
-    read: async (root, name = "") => (await import("./engine.bundle.ts")).readGraph(await database(), root, name),
+    read: async (root, name = "") => (await import("./engine.bundle.ts")).readGraph(await database(), root, name, ctx),
     async concern(root, session) {
       type Row = { project: number | null; session: number | null };
       const row = existsSync(file)

@@ -23,10 +23,11 @@ function activityOf(task: TaskRecord, tasks: Graph["tasks"], advice: TaskRecord 
     return task.state === "waiting" ? `waits for ${blockers.join(", ")}` : "";
   }
   if (!job && !notBefore) return "waits for its turn";
+  if (step.kind === "condition") return `${DOING.condition}: ${oneLine(task.condition ?? "", 200)}`;
   return step.kind === "thread" ? `${step.role} at work` : DOING[step.kind];
 }
 
-export function statusOf(task: TaskRecord, tasks: Graph["tasks"]): TaskStatus {
+export function statusOf(task: TaskRecord, tasks: Graph["tasks"], isOpen: (owner: string) => boolean): TaskStatus {
   const { id, title, kind, state, owner, round, currentState, goalState, checks, hosts, condition } = task;
   const { dependsOn, mergeInto, model, cwd, policy, place, pullRequest, result, mergeCommit, updatedAt } = task;
   const isOpenQuestion = state === "needs-decision";
@@ -48,7 +49,9 @@ export function statusOf(task: TaskRecord, tasks: Graph["tasks"]): TaskStatus {
     cwd,
     policy,
   };
-  const progress = { place, pullRequest, result, mergeCommit, updatedAt, activity: activityOf(task, tasks, advice) };
+  const isPaused = (state === "waiting" || state === "running") && !isOpen(owner);
+  const activity = isPaused ? `paused with session ${owner}` : activityOf(task, tasks, advice);
+  const progress = { place, pullRequest, result, mergeCommit, updatedAt, activity, isPaused };
   const thread = job && step?.kind === "thread" ? step.thread : undefined;
   return {
     id,

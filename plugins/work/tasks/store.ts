@@ -1,5 +1,6 @@
-import { TenonError } from "tenon/plugin-api";
-import type { Database } from "tenon/plugin-api/storage";
+import { join } from "node:path";
+import { Host, TenonError, type Scope } from "tenon/plugin-api";
+import { Storage, type Database } from "tenon/plugin-api/storage";
 import type { Note, Report, TaskRecords, TaskStatus } from "tenon/plugin-api/tasks";
 import type { Transition } from "./machine/index.ts";
 import type { Graph, TaskRecord } from "./machine/state.ts";
@@ -19,11 +20,13 @@ export class Store implements TaskRecords {
   /** Empty for the orchestrator's graph. */
   readonly name: string;
   readonly #db: Database;
+  readonly #scope: Scope;
   #tasks: ReadonlyMap<string, TaskRecord> = new Map();
   #revision = 0;
 
-  constructor(db: Database, root: string, name: string) {
+  constructor(db: Database, root: string, name: string, scope: Scope) {
     this.#db = db;
+    this.#scope = scope;
     this.root = root;
     this.name = name;
   }
@@ -35,16 +38,19 @@ export class Store implements TaskRecords {
 
   list(): TaskStatus[] {
     const { tasks } = this;
+    const open = new Map<string, boolean>();
+    const isOpen = (owner: string): boolean =>
+      open.get(owner) ?? open.set(owner, this.isOpen(owner)).get(owner) === true;
     return [...tasks.values()]
       .filter(({ kind }) => kind === "work" || kind === "closing")
-      .map((task) => statusOf(task, tasks));
+      .map((task) => statusOf(task, tasks, isOpen));
   }
 
   get(id: string): TaskStatus {
     const { tasks } = this;
     const task = tasks.get(id);
     if (!task) throw new TenonError(`There is no task "${id}".`, { code: "task_not_found" });
-    return statusOf(task, tasks);
+    return statusOf(task, tasks, (owner) => this.isOpen(owner));
   }
 
   reports(taskId?: string): Report[] {
@@ -63,6 +69,18 @@ export class Store implements TaskRecords {
 
   acknowledge(reportId: number): void {
     this.#db.prepare("UPDATE reports SET unread_by = NULL WHERE id = ?").run(reportId);
+  }
+
+  /** A session holds its lock for as long as it runs this graph's tasks. */
+  protected lock(owner: string): (() => void) | undefined {
+    const name = `tasks-${owner}-${this.name}${this.root}`.replace(/[^\w-]/g, "_").slice(0, 240);
+    return this.#scope.use(Storage).tryLock(join(this.#scope.use(Host).home, "locks", name));
+  }
+
+  protected isOpen(owner: string): boolean {
+    const release = this.lock(owner);
+    release?.();
+    return !release;
   }
 
   protected unreadBy(owner: string): Report[] {

@@ -47,7 +47,15 @@ async function openThread(root: Scope, parent: Session, options: ThreadOptions):
     roots,
     target: options.throwaway
       ? { kind: "memory" }
-      : { kind: "thread", parentId: parent.log.id, role: options.role, id, taskId, round },
+      : {
+          kind: "thread",
+          parentId: parent.log.id,
+          parentRoot: parent.scope.use(Workspace).root,
+          role: options.role,
+          id,
+          taskId,
+          round,
+        },
     selectedModel: modelName
       ? await root.use(Models).selectBeside(parent.scope, parent.model, modelName)
       : parent.model,

@@ -105,7 +105,8 @@ export async function publish(work: Work, text: Pick<PullRequest, "title" | "bod
   if (denial) throw new Error(denial);
   const { branch = "", base = "" } = work.task.place?.worktree ?? {};
   const [git, ref] = [gitOf(work), `refs/heads/${branch}`];
-  const { head = "" } = await (await executorOf(work)).snapshot(placeJobOf(work), contextOf(work));
+  // Nothing in the worktree is read, since the worker's commands may still be running there.
+  const head = await git.run("rev-parse", "--verify", ref);
   // What was last pushed or seen: a commit that somebody else has pushed since is never overwritten.
   const pushed = (await git.commitOf(`refs/tenon/pushed/${branch}`)) ?? "";
   await git.exclusively(() => git.run("fetch", "--quiet", "origin"));
@@ -117,7 +118,9 @@ export async function publish(work: Work, text: Pick<PullRequest, "title" | "bod
     await git.run("push", "--quiet", `--force-with-lease=${ref}:${remote}`, "origin", `${head}:${ref}`);
     await git.run("update-ref", `refs/tenon/pushed/${branch}`, head);
   });
-  return forge.publish(repository, { ...text, branch, base: base.replace(/^origin\//, "") });
+  const published = await forge.publish(repository, { ...text, branch, base: base.replace(/^origin\//, "") });
+  work.onPublished(published);
+  return published;
 }
 
 /** The push itself runs no hook, since that would be outside the sandbox. So the hook runs first, as a check. */

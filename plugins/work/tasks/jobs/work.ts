@@ -1,4 +1,5 @@
 import { TenonError } from "tenon/plugin-api";
+import type { PullRequest } from "tenon/plugin-api/forge";
 import {
   TaskExecutor,
   type Diff,
@@ -14,6 +15,8 @@ import type { Store } from "../store.ts";
 export interface Work extends Omit<JobContext, "callTool"> {
   readonly task: TaskRecord;
   readonly store: Store;
+  /** So that a stop or a replan in the same turn knows of the pull request. */
+  onPublished(pullRequest: PullRequest): void;
 }
 
 export const executorOf = ({ scope }: Work): Promise<TaskExecutor> => scope.load(TaskExecutor);

@@ -39,11 +39,15 @@ export function toReview(task: TaskRecord): Move {
 
 export function afterChecks(before: TaskRecord, { results, snapshot, checkEdits }: Outcome & { kind: "check" }): Move {
   const task = { ...before, snapshot, checkEdits, proof: { checks: results } };
-  const { uncommitted, missing } = snapshot;
+  const { uncommitted, missing, hasStrayed } = snapshot;
   const faults = [
     ...results.filter(({ passed }) => !passed).map(describe),
     ...missing.map((commit) => `This branch must contain ${commit}. Merge it, and resolve the conflicts.`),
   ];
+  if (hasStrayed)
+    faults.push(
+      `The worktree is not on ${task.place?.worktree?.branch}. Bring your work to that branch, and stay there.`,
+    );
   if (task.place?.worktree && uncommitted.length > 0)
     faults.push(`These are not committed. Commit, ignore or remove them:\n${uncommitted.slice(0, 50).join("\n")}`);
   if (faults.length > 0) return sendBack(task, faults.join("\n\n"));

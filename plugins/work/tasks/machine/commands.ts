@@ -1,7 +1,7 @@
 // What the main session can do to a task that exists.
 import type { TaskCommand } from "tenon/plugin-api/tasks";
 import { nameOf, refuse, type Draft } from "./draft.ts";
-import { continueThread, go, halt, interrupt, isFinished } from "./moves.ts";
+import { addresseeOf, continueThread, go, halt, interrupt, isFinished } from "./moves.ts";
 import type { Move, TaskRecord } from "./state.ts";
 import { answer } from "./triage.ts";
 
@@ -15,22 +15,24 @@ function unfinished(draft: Draft, id: string): TaskRecord {
   return task;
 }
 
-/** Continuing a task of a closed session takes over the waiting tasks that are chained to it, or they would never run. */
-export function adoptChain(draft: Draft, id: string): void {
-  const { owner } = draft.get(id);
-  if (owner === draft.moment.actor) return;
-  const waiting = draft.all.filter((task) => task.owner === owner && task.state === "waiting");
-  const chain = new Set([id]);
+/** Takes over closed sessions' waiting tasks that are chained to these, or the chain would never run. */
+export function adoptChains(draft: Draft, ids: readonly string[]): void {
+  const { actor } = draft.moment;
+  const waiting = draft.all.filter(({ owner, state, job }) => owner !== actor && state === "waiting" && !job);
+  const chain = new Set(waiting.length > 0 ? ids : []);
   for (const member of chain) {
-    const isLinked = (task: TaskRecord): boolean =>
-      task.dependsOn.includes(member) || draft.get(member).dependsOn.includes(task.id);
-    for (const task of waiting.filter(isLinked)) chain.add(task.id);
+    const { dependsOn } = draft.get(member);
+    for (const task of waiting) {
+      const isLinked = task.dependsOn.includes(member) || dependsOn.includes(task.id);
+      if (!isLinked || chain.has(task.id) || draft.moment.isOpen(task.owner)) continue;
+      chain.add(task.id);
+      draft.apply({ task: { ...task, owner: actor } });
+    }
   }
-  for (const member of chain) draft.apply({ task: draft.claim(member) });
 }
 
 export function stop(draft: Draft, { id, reason, wrapUp }: TaskCommand & { type: "stop" }): Move {
-  const task = unfinished(draft, id);
+  const task = draft.get(id).asked ? draft.claim(id) : unfinished(draft, id);
   const { step, job } = task;
   if (step?.kind === "merge" && job) return { task: { ...task, stopAfter: reason } };
   if (wrapUp && task.state === "running" && step?.kind === "thread" && step.role === "worker")
@@ -54,8 +56,7 @@ export function message(draft: Draft, id: string, text: string): Move {
   if (task.request) return { task: { ...answer(interrupt(task), text).task, state } };
   const told = { ...task, state, guidance: [...task.guidance, `Message: ${text}`] } as const;
   if (!task.threads.worker && !task.threads.reviewer) return { task: told };
-  const role = task.kind === "closing" && task.policy.review === "each" ? "reviewer" : "worker";
-  return continueThread(interrupt(told), role, `A message from the main session:\n${text}`);
+  return continueThread(interrupt(told), addresseeOf(task), `A message from the main session:\n${text}`);
 }
 
 const isAdvising = (advice: TaskRecord): boolean => advice.kind === "advice" && !isFinished(advice);
@@ -93,6 +94,8 @@ export function merge(draft: Draft, { pullRequest, head, cwd }: TaskCommand & { 
       `#${number} belongs to ${nameOf(holder)}, which is ${holder.state}.`,
       "Leave it to the task, or stop that.",
     );
+  const part = holder && draft.all.find((task) => task.mergeInto === holder.id && !isFinished(task));
+  if (part) throw refuse(`${nameOf(part)} has yet to merge into #${number}.`, "Wait for it, or drop it.");
   const policy = { worktrees: "none", review: "each", delivery: "pull-request" } as const;
   const errand = (): TaskRecord =>
     draft.add(

@@ -162,6 +162,22 @@ test("an open pull request passes to the first heir that delivers, which waits f
   expect(board.get(created[1]).state).toBe("running");
 });
 
+test("an inherited pull request is not merged by hand under a task that is to merge into it", () => {
+  const board = new Board();
+  const id = board.create("old", { policy: REMOTE });
+  const { pullRequest } = board.read(board.work(id).id);
+  const tasks = [entry("whole", { from: [id] }), entry("part", { mergeInto: "whole" })];
+  const [whole, part] = replan(board, { tasks }).created;
+  stopped(board, whole);
+  const merge = () => board.send({ type: "merge", pullRequest, head: "h1", cwd: "/repo" });
+  expect(merge).toThrow("has yet to merge");
+
+  replan(board, { drop: [{ taskId: part, reason: "No." }] });
+  merge();
+
+  expect(() => board.create("late", { mergeInto: whole })).toThrow("cannot be merged into");
+});
+
 test("in a shared worktree tasks take turns, and a review at the end is judged", () => {
   const board = new Board();
   const policy = { ...LOCAL, worktrees: "shared", review: "end" };
@@ -190,6 +206,47 @@ test("another session's tasks are its own while it is open, and restart only whe
 
   board.send({ type: "rerun", id: a });
   expect([board.get(a).state, board.get(b).owner]).toEqual(["running", "second"]);
+});
+
+test.each(["edit", "create", "replan"])("a closed session's chain is taken over by %s", (type) => {
+  const board = new Board();
+  const first = board.create("first");
+  const [middle, apart] = [board.create("middle", { dependsOn: [first] }), board.create("apart")];
+  const last = board.create("last", { dependsOn: [middle] });
+  [board.actor, board.open] = ["second", new Set(["second"])];
+
+  if (type === "edit") board.send({ type, id: middle, change: { goalState: "Another." } });
+  if (type === "create") board.create("new", { dependsOn: [middle] });
+  if (type === "replan") replan(board, { tasks: [entry("new", { from: [middle], dependsOn: [first] })] });
+
+  expect([first, last, apart].map((id) => board.get(id).owner)).toEqual(["second", "second", "main"]);
+  expect(board.get(first).state).toBe("running");
+});
+
+test("an edited closing review gets a reviewer, since a worker would be in the user's checkout", () => {
+  const board = new Board();
+  board.finish(board.create("a"));
+  const { id } = board.end(board.all.at(-1).id);
+  stopped(board, id);
+
+  board.send({ type: "edit", id, change: { goalState: "Look at the docs too." } });
+
+  expect(board.get(id).step.role).toBe("reviewer");
+});
+
+test("a closing review counts towards no limit, holds no title, and waits for a decision in its round", () => {
+  const board = new Board();
+  const [a, b] = ["a", "b"].map((title) => board.create(title));
+  board.finish(a);
+  board.thread(b, { request_decision: { problem: "Which?" } });
+  board.thread(b);
+  expect(board.all).toHaveLength(2);
+
+  board.send({ type: "message", id: b, text: "That one." });
+  board.finish(b);
+  for (const title of [board.all[2].title, "a", "b"]) board.create(title, { round: "next" });
+
+  expect(board.all.map(({ kind }) => kind).join()).toBe("work,work,closing,work,work,work");
 });
 
 test.each([

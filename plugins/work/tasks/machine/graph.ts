@@ -1,7 +1,7 @@
 // The rules on which tasks may exist, and on how they depend on each other.
 import type { TaskCommand, TaskSpec } from "tenon/plugin-api/tasks";
 import { nameOf, refuse, type Draft } from "./draft.ts";
-import { isFinished, newThread } from "./moves.ts";
+import { addresseeOf, isFinished, newThread } from "./moves.ts";
 import type { TaskRecord } from "./state.ts";
 
 const MAX_UNCHAINED = 3;
@@ -46,7 +46,7 @@ const mergingInto = (draft: Draft, id: string): string[] =>
 /** Makes the target wait for a task that merges into it. */
 export function attach(draft: Draft, id: string, targetId: string): void {
   const target = draft.claim(targetId);
-  if (target.kind !== "work" || target.hasStarted)
+  if (target.kind !== "work" || target.hasStarted || target.asked || target.mergeCommit)
     throw refuse(`${nameOf(target)} cannot be merged into: only a work task that has not started can.`);
   draft.apply({ task: { ...draft.get(id), mergeInto: targetId } });
   draft.apply({ task: { ...target, dependsOn: [...new Set([...target.dependsOn, id])] } });
@@ -97,5 +97,7 @@ export function edit(draft: Draft, { id, change }: TaskCommand & { type: "edit" 
   // What was checked and reviewed was another goal. A merge that is on record must still be judged first.
   const reset = { ...task, reviewed: undefined, lastFailure: undefined, request: undefined };
   const state = task.state === "needs-decision" ? "waiting" : task.state;
-  draft.apply(task.merge ? { task: reset } : newThread({ ...reset, state }, "worker", "The task has been edited."));
+  draft.apply(
+    task.merge ? { task: reset } : newThread({ ...reset, state }, addresseeOf(task), "The task has been edited."),
+  );
 }

@@ -1,7 +1,7 @@
 // The orchestrator's rules as one pure function: an event and a graph in; the next graph and its actions out.
 import type { PullRequest } from "tenon/plugin-api/forge";
 import type { CommandResult, TaskCommand } from "tenon/plugin-api/tasks";
-import { adoptChain, advise, dismissAdvisors, merge, message, rerun, stop } from "./commands.ts";
+import { adoptChains, advise, dismissAdvisors, merge, message, rerun, stop } from "./commands.ts";
 import { Draft, refuse } from "./draft.ts";
 import { recover, watch, type Vitals } from "./faults.ts";
 import { create, edit } from "./graph.ts";
@@ -33,6 +33,7 @@ export interface Transition {
 }
 
 const MAX_THREADS = 256;
+const STEERING = new Set(["create", "edit", "rerun", "message", "replan"]);
 
 function handle(draft: Draft, event: GraphEvent): Partial<CommandResult> | void {
   const { moment } = draft;
@@ -45,10 +46,8 @@ function handle(draft: Draft, event: GraphEvent): Partial<CommandResult> | void 
     case "stop":
       return draft.apply(stop(draft, event));
     case "rerun":
-      adoptChain(draft, event.id);
       return draft.apply(rerun(draft, event.id));
     case "message":
-      adoptChain(draft, event.id);
       return draft.apply(message(draft, event.id, event.text));
     case "advise":
       return { created: [advise(draft, event.id, event.text)] };
@@ -90,6 +89,12 @@ export function advance(before: Graph, event: GraphEvent, moment: Moment): Trans
   const draft = new Draft(before, moment);
   if (event.type !== "ended") recoverOrphans(draft);
   const result = { created: [], rewired: [], orphaned: [], ...handle(draft, event) };
+  const isTouched = (task: TaskRecord): boolean => task.owner === moment.actor && task !== before.tasks.get(task.id);
+  if (STEERING.has(event.type))
+    adoptChains(
+      draft,
+      draft.all.filter(isTouched).map(({ id }) => id),
+    );
   dismissAdvisors(draft);
   closeRounds(draft);
   const wakeAt = event.type === "closing" ? undefined : schedule(draft);

@@ -9,6 +9,10 @@ export const isFinished = ({ state }: TaskRecord): boolean => state === "complet
 export const carriesPullRequest = (task: TaskRecord): boolean =>
   task.policy.delivery === "pull-request" && task.mergeInto === undefined && task.place?.worktree !== undefined;
 
+/** A closing review that is not judged has no worktree, so it must never get a worker. */
+export const addresseeOf = ({ kind, policy }: TaskRecord): ThreadRole =>
+  kind === "closing" && policy.review === "each" ? "reviewer" : "worker";
+
 export const go = (task: TaskRecord, step: Step | undefined, notBefore?: number): Move => ({
   task: { ...task, step, notBefore },
 });

@@ -131,6 +131,28 @@ describe("decisions", () => {
     expect(board.thread(id, calls)).toMatchObject({ state: "needs-decision", job: undefined });
   });
 
+  test("a triage's repeat shows both requests and the earlier way", () => {
+    const { board, id } = started();
+    board.thread(id, ASK);
+    board.thread(id, concluding("decided"));
+    board.thread(id, { request_decision: { problem: "In other words." } });
+
+    board.thread(id, concluding("repeat", { repeats: 1, way: undefined }));
+
+    expect(board.said(id)).toMatch(/^needs-decision: In other words.*repeats decision 1.*It contradicts.*Do A\./s);
+  });
+
+  test("the answer to a reviewer's question continues that reviewer", () => {
+    const { board, id } = started();
+    const { thread } = board.work(id).step;
+    board.thread(id, ASK);
+    board.thread(id, concluding("needs-human"));
+
+    board.send({ type: "message", id, text: "Take B." });
+
+    expect(board.end(id).step).toMatchObject({ role: "reviewer", thread });
+  });
+
   test("dependents wait for the answer, which continues the stopped thread", () => {
     const { board, id, worker } = waitingForDecision();
     const next = board.create("next", { dependsOn: [id] });
@@ -272,6 +294,35 @@ describe("pull requests", () => {
     expect(board.said(id)).toMatch(outcome);
   });
 
+  test("CI that runs again after the review is awaited, and no worker is woken", () => {
+    const { board, id } = reviewed();
+    expect(board.read(id, { ci: "pending" })).toMatchObject({ step: { kind: "gate" }, merge: undefined });
+    board.wait(0.5);
+
+    expect(board.read(id).step.kind).toBe("merge");
+  });
+
+  test("a stop during a request that is then refused takes effect, and clears the record", () => {
+    const { board, id } = reviewed();
+    board.read(id);
+    board.send({ type: "stop", id, reason: "Now." });
+
+    const task = board.end(id, { kind: "merge", answer: { answer: "refused", reason: "405" } });
+
+    expect([task.merge, board.said(id)]).toEqual([undefined, "stopped: Now.\nPull request #7 is open, on task/x."]);
+  });
+
+  test("the main session's merge of a completed task's pull request can be called off", () => {
+    const { board, id } = started();
+    const { branch } = board.finish(id).place.worktree;
+    board.send({ type: "merge", pullRequest: pullRequestOf({ branch }), head: "h1", cwd: "/repo" });
+    board.read(id, { ci: "none" });
+
+    board.send({ type: "stop", id, reason: "Interrupted." });
+
+    expect([board.get(id).state, board.wait(5).start]).toEqual(["completed", []]);
+  });
+
   test("a rerun judges a merge whose message could not be read", () => {
     const { board, id } = reviewed();
     const { nonce } = board.read(id).merge;
@@ -356,6 +407,22 @@ describe("faults", () => {
     board.end(advice, outage());
 
     expect([board.get(id).state, board.said(id)]).toEqual(["needs-decision", expect.stringContaining("Spent.")]);
+  });
+
+  test.each(["message", "stop"])("a %s drops an advisor's wait", (type) => {
+    const { board, id } = waitingForDecision();
+    const [advice] = board.send({ type: "advise", id, text: "" }).result.created;
+    board.end(advice, outage());
+
+    board.send({ type, id, text: "B.", reason: "No." });
+
+    expect([board.wait(60).start, board.get(advice).state]).toEqual([[], "closed"]);
+  });
+
+  test("a budget that runs out stops the task", () => {
+    const { board, id } = started();
+
+    expect(board.end(id, { kind: "thread", result: { ended: "stopped", text: "Spent." } }).state).toBe("stopped");
   });
 
   test("any other error fails the task until a rerun", () => {

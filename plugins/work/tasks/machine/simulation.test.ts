@@ -49,6 +49,8 @@ class World {
       const others = [...this.jobs.values()].filter((other) => other.id === task.id || (other.place && task.place));
       assert(!others.some((other) => this.branchOf(other) === this.branchOf(task)), "two jobs in one worktree");
       assert.equal(task.owner, actor);
+      if (task.step.role === "reviewer" && task.step.kind === "thread" && task.kind === "work")
+        assert(!this.branchOf(task).wasDirty, "reviews uncommitted work");
       this.jobs.set(task.id, task);
     }
     for (const task of transition.changed) this.check(task);
@@ -110,9 +112,17 @@ class World {
     }
     if (role !== "worker") return done();
     if (!this.chance(0.15)) branch.head = `${branch.name}.${++branch.commits}`;
+    branch.isDirty = this.chance(0.08);
     if (!task.mergeInto && !branch.mergedBy && !this.chance(0.05))
       branch.pull = pullRequestOf({ number: Number(branch.name), branch: `task/${branch.name}`, head: branch.head });
     return done();
+  }
+
+  familyOf(task) {
+    return [
+      task,
+      ...this.board.all.filter(({ mergeInto }) => mergeInto === task.id).flatMap((part) => this.familyOf(part)),
+    ];
   }
 
   /** Does a job's work in the world. */
@@ -124,13 +134,14 @@ class World {
     if (kind === "merge") return { kind, answer: this.requestMerge(task, branch) };
     if (kind === "check") {
       const results = [{ check: { command: "test" }, passed: !this.chance(0.15), output: "" }];
+      branch.wasDirty = branch.isDirty;
       return {
         kind,
         results,
         snapshot: {
           tree: `${branch.head}`,
           head: branch.head,
-          uncommitted: this.chance(0.05) ? ["x"] : [],
+          uncommitted: branch.isDirty ? ["x"] : [],
           missing: [],
         },
       };
@@ -141,8 +152,12 @@ class World {
       return { kind, judgement: { verdict, reason: "", isMoving: this.chance(0.5) } };
     }
     if (kind === "cleanup") {
-      // The job removes a worktree only if it is clean and `result` holds all its commits.
+      // Only this job removes anything. That it keeps a dirty worktree is tested with git, in worktrees.test.ts.
       assert(branch.mergedBy === task.id && task.result === branch.pull.head, "cleans up what it did not merge");
+      const family = this.familyOf(task).map((member) => this.branchOf(member));
+      const isUsing = (other) => other.id !== task.id && (other.job || !/completed|closed/.test(other.state));
+      const users = this.board.all.filter((other) => other.kind === "work" && family.includes(this.branchOf(other)));
+      assert(!users.some((other) => isUsing(other) && other.place), "removes a worktree that is in use");
       return { kind, kept: [] };
     }
     if (this.chance(0.05)) return { kind, reading: { unreadable: "502", isLasting: this.chance(0.3) } };
