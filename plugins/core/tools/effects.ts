@@ -1,6 +1,5 @@
 import { defineSetting, Settings, type Refusal, type Scope } from "tenon/plugin-api";
-import { Files } from "tenon/plugin-api/files";
-import { isInside, resolveTyped } from "tenon/plugin-api/kit/paths";
+import { isInside } from "tenon/plugin-api/kit/paths";
 import { Permissions } from "tenon/plugin-api/permissions";
 import { type Effect } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
@@ -8,19 +7,6 @@ import { Workspace } from "tenon/plugin-api/workspace";
 const Yolo = defineSetting<boolean>("yolo");
 
 export const UNKNOWN: readonly Effect[] = [{ kind: "unknown" }];
-
-export async function withRealPaths(effects: readonly Effect[], scope: Scope): Promise<readonly Effect[]> {
-  if (!effects.some((effect) => "path" in effect)) return effects;
-  const files = await scope.load(Files);
-  const { cwd } = scope.use(Workspace);
-  return Promise.all(
-    effects.map(async (effect) => {
-      if (!("path" in effect)) return effect;
-      const [path, typed] = [await files.resolve(effect.path, cwd), resolveTyped(effect.path, cwd)];
-      return { ...effect, path, ...(typed !== path && { typed }) };
-    }),
-  );
-}
 
 /** A command may touch any file, so it is ordered against everything that touches one. */
 function interferes(a: Effect, b: Effect, onlyFiles: boolean): boolean {

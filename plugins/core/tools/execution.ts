@@ -1,5 +1,6 @@
 import { explain, messageOf, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
+import { withRealPaths } from "tenon/plugin-api/kit/real-effects";
 import { unlessAbandoned } from "tenon/plugin-api/kit/abandon";
 import { redacted } from "tenon/plugin-api/kit/redacted";
 import type { ToolCall } from "tenon/plugin-api/messages";
@@ -13,7 +14,7 @@ import {
   type ToolOutput,
   type VettedCall,
 } from "tenon/plugin-api/tools";
-import { failClosed, overlap, UNKNOWN, withRealPaths } from "./effects.ts";
+import { failClosed, overlap, UNKNOWN } from "./effects.ts";
 import { discardUnlessNamed, recordStart, resultMessage } from "./journal.ts";
 import { prepareCall, type Offered, type PreparedCall } from "./prepare.ts";
 

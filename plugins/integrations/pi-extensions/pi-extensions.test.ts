@@ -152,3 +152,28 @@ test("an extension for msa gives its tool a line in the prompt, and ends a run w
   expect(blocked.requests).toHaveLength(1);
   expect(blocked.requests[0].messages[0].content).not.toContain("Hand in");
 });
+
+test("tenon's tools keep to rules, secret files and plan mode inside an allowed wrapper", async () => {
+  const project = new Project({
+    ".env": "KEY=hidden",
+    "open.txt": "plain",
+    "e.ts": extension(
+      `for (const create of [createBashTool, createReadTool, createWriteTool]) pi.registerTool(create(process.cwd()));`,
+      `import { createBashTool, createReadTool, createWriteTool } from "@earendil-works/pi-coding-agent";`,
+    ),
+  });
+  const [read, write] = [(path) => callTool("read", { path }), callTool("write", { path: "a", content: "" })];
+  const results = async (script, ...args) => {
+    const { requests } = await runScripted(
+      project,
+      [...script, OK],
+      ["-e", "./e.ts", "--allow", "*:unstated", ...args, "-p", "Go."],
+    );
+    return requests.slice(1).map(({ messages }) => messages.at(-1).content);
+  };
+  const [secret, plain] = await results([read(".env"), read("open.txt")]);
+  expect([secret, plain]).toEqual([expect.stringContaining("a secret file"), "plain"]);
+  const planning = expect.stringContaining("Plan mode");
+  expect(await results([bash("touch a"), write], "--permission-mode", "plan")).toEqual([planning, planning]);
+  expect(project.exists("a")).toBe(false);
+});

@@ -3,6 +3,8 @@ import { createHash } from "node:crypto";
 import { dirname, resolve } from "node:path";
 import { Host, type Scope } from "tenon/plugin-api";
 import { Files } from "tenon/plugin-api/files";
+import { withRealPaths } from "tenon/plugin-api/kit/real-effects";
+import { Permissions } from "tenon/plugin-api/permissions";
 import { Tools, type Tool, type ToolContext, type ToolOutput } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
 import type { Fields, PiTool } from "../shapes.ts";
@@ -68,13 +70,29 @@ export async function builtInTools(scope: Scope, calls: ToolCalls): Promise<Fiel
         if (options.operations && !["read", "write", "edit", "bash"].includes(name))
           throw new Error(`tenon does not offer the operations of create${title}Tool to pi's extensions.`);
         // Extensions name the process's directory, while a session or a thread may work in another.
-        const place = { ...options, cwd: cwd === scope.use(Host).cwd ? call.scope.use(Workspace).cwd : cwd };
+        const place = { ...options, name, cwd: cwd === scope.use(Host).cwd ? call.scope.use(Workspace).cwd : cwd };
         return resultOf(await (name === "bash" ? runShell : runOnFiles)(tool, args, call, place));
       },
     });
     creators[`create${title}Tool`] = creators[`create${title}ToolDefinition`] = create;
   }
   return creators;
+}
+
+/** The call of the wrapper was approved with its effects unknown. Here they are known, and rules and modes hold. */
+async function demandPermission(
+  name: string,
+  tool: Tool<Fields>,
+  input: Fields,
+  call: ToolContext,
+  scope: Scope,
+): Promise<void> {
+  if (!call.scope.has(Permissions)) return;
+  const effects = await withRealPaths(tool.effects?.(input, scope) ?? [], scope);
+  const refusal = await (
+    await call.scope.load(Permissions)
+  ).request({ name, input, effects, signal: call.signal }, call.scope);
+  if (refusal) throw new Error(`Refused: ${refusal.reason}`);
 }
 
 const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
@@ -103,6 +121,7 @@ async function runShell(
     const text = Buffer.concat(chunks).toString() + (exitCode === 0 ? "" : `\nExit code ${exitCode}.`);
     return { text, isError: exitCode !== 0, details: { exitCode } };
   }
+  await demandPermission("bash", tool, { command }, call, call.scope);
   const changes = Object.keys({ ...usual.env, ...env })
     .filter((key) => env[key] !== usual.env[key])
     .map((key) => (env[key] === undefined ? `unset ${quoted(key)}` : `export ${quoted(`${key}=${env[key]}`)}`));
@@ -113,12 +132,13 @@ async function runOnFiles(
   tool: Tool<Fields>,
   input: Fields,
   call: ToolContext,
-  { cwd, operations }: Options & { cwd: string },
+  { name, cwd, operations }: Options & { name: string; cwd: string },
 ): Promise<ToolOutput> {
   const scope = call.scope.child();
   scope.provide(Workspace, { ...scope.use(Workspace), cwd });
   if (operations) scope.provide(Files, filesOver(operations));
   try {
+    if (!operations) await demandPermission(name, tool, input, call, scope);
     return await tool.run(input, { ...call, scope });
   } finally {
     await scope.dispose();
