@@ -108,6 +108,9 @@ test("a diamond of five, with a failed check, failed CI, a failed review and a d
   hub.ci = (head) => [
     { name: "docs", result: hub.bare.git("ls-tree", head, "a.md") ? "success" : "failure", log: "a.md is missing" },
   ];
+  hub.issues.push({ number: 90, title: "Plans cost money" });
+  hub.bare.commit("main", { "README.md": "Changed since the last fetch.\n" });
+  const fresh = hub.bare.log("main").at(-1).sha;
   const behind = [];
   hub.hooks.beforeMerge = ({ head }) => behind.push(...hub.bare.log(`${head}..main`));
 
@@ -120,6 +123,9 @@ test("a diamond of five, with a failed check, failed CI, a failed review and a d
     expect(result.stderr).toContain(event);
   expect([result.said.includes("a.md is missing"), result.said.includes(TOKEN), behind]).toEqual([true, false, []]);
   expect([project.git("status", "--porcelain"), project.exists("a.txt")]).toEqual(["", false]);
+  expect((await world.tasks())[0].place.worktree.start).toBe(fresh);
+  expect(result.said).toMatch(/<pull-request>\\n#1 at \w{40}[^<]*Adds a file/);
+  expect(result.said).toMatch(/<issues>[^<]*#90 Plans cost money/);
 }, 240_000);
 
 test.each([

@@ -121,6 +121,26 @@ test("plan mode continues no task", async () => {
   expect(await app.call("rerun_task", { taskId: app.id })).toContain("Plan mode");
 });
 
+test("another process takes a task over only once its own is dead, and removes the triage's copy", async () => {
+  const project = repository();
+  const worker = (turn) => doing(turn, ["request_decision", { problem: "Which?", options: [], recommendation: "A" }]);
+  const script = crew({ main: (turn) => doing(turn, ["create_task", task("a")]), worker, triage: never });
+  const first = await launchScripted(project, script, ["-p", "Go."]);
+  await expect.poll(() => first.model.requests.some(({ raw }) => raw.includes("A task is stuck"))).toBe(true);
+  const [taskId] = /t-\w+/.exec(first.output.stderr);
+  const second = await orchestrate({}, { project });
+  expect(await second.call("rerun_task", { taskId })).toContain("which is open");
+
+  first.child.kill("SIGKILL");
+  await first.done;
+  expect(project.git("worktree", "list")).toContain("advisor");
+  await second.call("rerun_task", { taskId });
+  await second.settled();
+
+  expect(second.graph.get(taskId).state).toBe("needs-decision");
+  expect(project.git("worktree", "list")).not.toContain("advisor");
+});
+
 test("a headless run says what it waits for, what a worker is refused, and what SIGTERM leaves", async () => {
   const project = repository();
   const script = crew({

@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { Git, removeWorktree } from "tenon/plugin-api/kit/git";
+import { TaskExecutor } from "tenon/plugin-api/task-executor";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { commitFile, doing } from "../../../fixtures/model/crew.ts";
@@ -76,6 +77,22 @@ test("a task has the submodules that the checkout has, without the network", asy
   await app.settled();
 
   expect(app.graph.reports(id).map(({ status }) => status)).toEqual(["completed"]);
+});
+
+test.each([true, false])("the state of the files covers those that are not committed (git: %s)", async (isGit) => {
+  const project = repository();
+  if (!isGit) rmSync(project.path(".git"), { recursive: true });
+  const { scope } = await bootFixture({ project });
+  const executor = await scope.load(TaskExecutor);
+  const place = { root: project.cwd, directory: project.cwd, cwd: project.cwd };
+  const trees = [];
+
+  for (const files of [{}, { "sub/a.txt": "a\n" }, { "sub/a.txt": "b\n" }, { new: "1" }, { new: "2" }]) {
+    project.write(files);
+    trees.push((await executor.snapshot({ place }, { scope })).tree);
+  }
+
+  expect(trees.map((tree) => trees.indexOf(tree))).toEqual([0, 0, 2, 3, 4]);
 });
 
 test("a repository with no commit says so", async () => {

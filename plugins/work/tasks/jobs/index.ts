@@ -70,6 +70,8 @@ async function runThread(work: Work, step: ThreadStep): Promise<Outcome> {
   const { workerModel, reviewModel } = scope.use(Settings).get(OrchestratorSettings);
   const { role, thread, turn, message } = step;
   const isClosing = role === "reviewer" && task.kind === "closing" && task.policy.review === "each";
+  // After a takeover, the session that left the copy may never open again.
+  if (role === "triage" && task.lostCopy) await discardCopies(work);
   const tree = role === "triage" ? (await executor.snapshot(job, context)).tree : undefined;
   const result = await executor.runThread(
     {
