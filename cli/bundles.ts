@@ -45,7 +45,7 @@ function writeCache(name: string, script: Script): void {
 }
 
 const uncached = new Map<string, Script>();
-const sideBundles = new Map<string, Promise<unknown>>();
+const sideBundles = new Map<string, unknown>();
 
 function run<T>(name: string, encoding: BufferEncoding, api?: unknown): T {
   const filename = join(__dirname, `${name}.js`);
@@ -55,7 +55,8 @@ function run<T>(name: string, encoding: BufferEncoding, api?: unknown): T {
   return (script.runInThisContext() as Bundle<T>)(require, filename, loadSideBundle, api);
 }
 
-async function loadSideBundle(name: string, api: unknown): Promise<unknown> {
+/** A side bundle gives a promise of its exports, and a library gives them at once. */
+function loadSideBundle(name: string, api?: unknown): unknown {
   if (!sideBundles.has(name)) sideBundles.set(name, run(name, "utf8", api));
   return sideBundles.get(name);
 }

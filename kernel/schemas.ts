@@ -7,7 +7,7 @@ export interface CompiledSchema {
 }
 
 /** Validators made by the build, by the JSON of their schema. Any other schema loads the compiler. */
-export type Precompiled = ReadonlyMap<string, CompiledSchema>;
+export type Precompiled = (json: string) => CompiledSchema | undefined;
 
 export const AJV_OPTIONS: Options = {
   allErrors: true,
@@ -22,14 +22,14 @@ export const AJV_OPTIONS: Options = {
 const MAX_PROBLEMS = 8;
 
 export function createSchemas(precompiled: Precompiled): Schemas {
-  const byText = new Map(precompiled);
+  const byText = new Map<string, CompiledSchema>();
   const bySchema = new WeakMap<JsonSchema, Validate>();
   return {
     async validator(schema) {
       const known = bySchema.get(schema);
       if (known) return known;
       const text = JSON.stringify(schema);
-      const check = byText.get(text) ?? (await compile(schema, text));
+      const check = byText.get(text) ?? precompiled(text) ?? (await compile(schema, text));
       const validate: Validate = (value, subject) =>
         check(value)
           ? []

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import { Ajv2019 } from "ajv/dist/2019.js";
 import standalone from "ajv/dist/standalone/index.js";
 import type { JsonSchema, Manifest } from "tenon/plugin-api";
@@ -7,13 +8,14 @@ import { AJV_OPTIONS } from "../../kernel/schemas.ts";
 import { KERNEL_SETTINGS } from "../../kernel/settings/own.ts";
 import manifestSchema from "../../plugin-api/manifest.schema.json" with { type: "json" };
 import { OWN_SETTINGS } from "../own-flags.ts";
+import type { ValidatorIndex } from "../validators.ts";
 import { describeTools } from "./describe-tools.ts";
 import { apiModules, packageJson, readBuiltins, ROOT } from "./source-tree.ts";
 
 export interface Entry {
   /** The bundle's entry module: it hands `main` an index of the installation. */
   readonly code: string;
-  /** The module that `code` imports as `generated:validators`. */
+  /** The content of `VALIDATORS_FILE`. */
   readonly validators: string;
 }
 
@@ -24,14 +26,16 @@ function schemaFilesIn(directory: string): JsonSchema[] {
   return names.map((name) => JSON.parse(readFileSync(join(directory, name), "utf8")));
 }
 
-function compileValidators(texts: readonly string[]): string {
-  const ajv = new Ajv2019({ ...AJV_OPTIONS, code: { source: true, esm: true } });
-  const names = texts.map((text, index) => {
-    ajv.addSchema(JSON.parse(text), `v${index}`);
-    return [`v${index}`, `v${index}`];
-  });
-  return standalone.default(ajv, Object.fromEntries(names));
+function compileValidators(texts: readonly string[]): { records: string; index: ValidatorIndex } {
+  const ajv = new Ajv2019({ ...AJV_OPTIONS, code: { source: true } });
+  const records = texts.map((text) => `${quote([text, standalone.default(ajv, ajv.compile(JSON.parse(text)))])}\n`);
+  let end = 0;
+  const places = records.map((record) => Buffer.byteLength(record)).map((length) => [(end += length) - length, length]);
+  return { records: records.join(""), index: Object.fromEntries(texts.map((text, at) => [crc32(text), places[at]])) };
 }
+
+/** V8 reads data faster as JSON than as code. */
+const asData = (value: unknown): string => `JSON.parse(${quote(quote(value))})`;
 
 export async function generateEntry(): Promise<Entry> {
   const tools = await describeTools();
@@ -49,23 +53,24 @@ export async function generateEntry(): Promise<Entry> {
     ...settings.flatMap((group) => Object.values(group).map((schema) => ({ ...schema }))),
     ...[...tools.values()].flatMap((group) => Object.values(group).map(({ input }) => input)),
   ];
-  const texts = [...new Set(schemas.map(quote))];
+  const { records, index } = compileValidators([...new Set(schemas.map(quote))]);
 
   const code = `
     import { main } from ${quote(join(ROOT, "cli/main.ts"))};
-    import * as validators from "generated:validators";
+    import { precompiled } from ${quote(join(ROOT, "cli/validators.ts"))};
     Object.assign(__api, { ${apiModules()
       .map(([name, file]) => `${quote(name)}: () => require(${quote(file)})`)
       .join()} });
+    const loaders = [${builtins.map(({ main }) => (main ? `() => import(${quote(main)})` : "undefined")).join()}];
     const installation = {
       version: ${quote(packageJson.version)},
-      builtins: [${builtins.map(({ manifest, main }) => `{ manifest: ${quote(manifest)}, ${main ? `load: () => import(${quote(main)})` : ""} }`).join()}],
-      validators: new Map([${texts.map((text, index) => `[${quote(text)}, validators.v${index}]`).join()}]),
+      builtins: ${asData(builtins.map(({ manifest }) => manifest))}.map((manifest, at) => ({ manifest, load: loaders[at] })),
+      validators: precompiled(${asData(index)}),
       loadApi: async () => Object.fromEntries(Object.entries(__api).map(([name, load]) => [name, load()])),
     };
     export default {
       main: (argv) => main(argv, installation),
       embed: (options) => require(${quote(join(ROOT, "cli/sdk/embed.ts"))}).embed(options, installation),
     };`;
-  return { code, validators: compileValidators(texts) };
+  return { code, validators: records };
 }

@@ -4,7 +4,9 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { build, type Plugin } from "esbuild";
+import { VALIDATORS_FILE } from "../validators.ts";
 import { generateEntry } from "./entry.ts";
+import { buildLibraries, splitLibraries } from "./libraries.ts";
 import { writeNotices } from "./notices.ts";
 import { common, DIST, script, UNREACHED } from "./options.ts";
 import { writeOrigin } from "./origin.ts";
@@ -28,16 +30,6 @@ const BUNDLED = new Set([
   "unbash",
   "undici",
 ]);
-
-function generatedModule(name: string, contents: string): Plugin {
-  return {
-    name,
-    setup(bundler) {
-      bundler.onResolve({ filter: new RegExp(`^${name}$`) }, () => ({ path: name, namespace: "generated" }));
-      bundler.onLoad({ filter: /./, namespace: "generated" }, () => ({ contents, resolveDir: ROOT }));
-    },
-  };
-}
 
 /** undici loads node:http2 with its HTTP/2 client, which costs 3 ms of every start and is rarely used. */
 const lazyHttp2: Plugin = {
@@ -64,18 +56,24 @@ mkdirSync(DIST);
 // CommonJS starts faster than the module loader does.
 writeFileSync(join(DIST, "package.json"), '{ "type": "commonjs" }\n');
 
-const sideBundles = new Set<string>();
+writeFileSync(join(DIST, VALIDATORS_FILE), entry.validators);
+
+const [sideBundles, libraries] = [new Set<string>(), new Map()];
 const { metafile } = await build({
   ...script,
   stdin: { contents: entry.code, resolveDir: ROOT },
   outfile: join(DIST, "main.js"),
-  plugins: [generatedModule("generated:validators", entry.validators), lazyHttp2, splitOff(sideBundles)],
+  plugins: [splitLibraries(libraries), lazyHttp2, splitOff(sideBundles)],
   external: [...Object.keys(packageJson.dependencies).filter((name) => !BUNDLED.has(name)), ...UNREACHED],
   define: { "import.meta.filename": "__filename" },
   banner: { js: '(function (require, __filename, __loadBundle) { "use strict"; const module = {}, __api = {};' },
   footer: { js: "return module.exports.default; })" },
 });
-const inputs = [...Object.keys(metafile.inputs), ...(await buildSideBundles(sideBundles))];
+const inputs = [
+  ...Object.keys(metafile.inputs),
+  ...(await buildSideBundles(sideBundles)),
+  ...(await buildLibraries(libraries)),
+];
 writeNotices(inputs, join(DIST, "THIRD-PARTY-LICENSES.txt"));
 
 if (readFileSync(join(DIST, "main.js")).some((byte) => byte > 0x7f))

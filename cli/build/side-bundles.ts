@@ -31,7 +31,7 @@ export function splitOff(found: Set<string>): Plugin {
       });
       // import() waits for a module that has `then`, and yields what that resolves to.
       bundler.onLoad({ filter: /./, namespace: "side" }, ({ path }) => ({
-        contents: `exports.then = (done, failed) => __loadBundle(${JSON.stringify(path)}, __api).then(done, failed);`,
+        contents: `exports.then = (done, failed) => Promise.resolve().then(() => __loadBundle(${JSON.stringify(path)}, __api)).then(done, failed);`,
       }));
     },
   };

@@ -18,7 +18,7 @@ const children = (directory: string): string[] =>
 
 /** Every `plugins/<group>/<id>`, read and validated like anyone else's plugin. */
 export function readBuiltins(): Promise<LocalPlugin[]> {
-  const schemas = createSchemas(new Map());
+  const schemas = createSchemas(() => undefined);
   const directories = children(join(ROOT, "plugins")).flatMap(children);
   return Promise.all(
     directories.filter((path) => existsSync(join(path, "plugin.json"))).map((path) => readPlugin(path, schemas)),
@@ -43,7 +43,7 @@ export async function sourceInstallation(): Promise<Installation> {
   return {
     version: packageJson.version,
     builtins,
-    validators: new Map(),
+    validators: () => undefined,
     loadApi: async () =>
       Object.fromEntries(await Promise.all(apiModules().map(async ([name, file]) => [name, await import(file)]))),
   };

@@ -65,7 +65,7 @@ function offsetOf(document: Document, path: Problem["path"]): number {
   return isNode(node) && node.range ? node.range[0] : path.length > 0 ? offsetOf(document, path.slice(0, -1)) : 0;
 }
 
-export const invalidPlan = (lines: readonly string[]): UsageError =>
+const invalidPlan = (lines: readonly string[]): UsageError =>
   new UsageError(lines.join("\n"), { code: "invalid_plan" });
 
 /** `more` adds the rules that depend on the command line or on earlier runs. */
