@@ -1,5 +1,5 @@
 import { TenonError, type Contribution, type Point } from "tenon/plugin-api";
-import { declaredEntries } from "./declarations.ts";
+import { declaredEntries, declares } from "./declarations.ts";
 import type { Layer, Owner, Token } from "./layer.ts";
 import type { LoadedPlugin, Registry } from "./registry.ts";
 
@@ -21,7 +21,10 @@ export function listContributions<Value extends Data, Data>(
   const declared = contributors.flatMap((plugin) => declare(plugin, point, registry));
   const registered = layer
     .own(point)
-    .filter(({ owner, name }) => !declared.some((entry) => entry.owner === owner && entry.name === name))
+    .filter(
+      ({ owner, name = "" }) =>
+        !contributors.includes(owner as LoadedPlugin) || !declares(owner.manifest, point.name, name),
+    )
     .map(({ owner, name = "", value }): Candidate => ({ owner, name, data: value, load: async () => value }));
 
   const candidates = [...declared, ...registered].toSorted((a, b) => a.owner.position - b.owner.position);

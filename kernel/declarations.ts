@@ -7,16 +7,19 @@ export function declaredEntries(manifest: Manifest, point: string): [string, obj
   return Array.isArray(entries) ? entries.map((name: string) => [name, {}]) : Object.entries(entries);
 }
 
+export function declares(manifest: Manifest, point: string, name: string): boolean {
+  const entries = manifest.contributes?.[point] ?? [];
+  return Array.isArray(entries) ? entries.includes(name) : Object.hasOwn(entries, name);
+}
+
 /**
  * The manifest key that should list a registration but does not. Lazy activation trusts manifests,
  * so an undeclared registration would exist in some runs and not in others.
  */
 export function missingDeclaration(manifest: Manifest, token: Token, entry?: string): string | undefined {
   if (manifest.eager) return undefined;
-  if (token.kind === "point") {
-    const declared = declaredEntries(manifest, token.name).some(([name]) => name === entry);
-    return declared ? undefined : `contributes.${token.name}`;
-  }
+  if (token.kind === "point")
+    return declares(manifest, token.name, entry ?? "") ? undefined : `contributes.${token.name}`;
   const key = token.kind === "service" ? "provides" : "hooks";
   return manifest[key]?.includes(token.name) ? undefined : key;
 }

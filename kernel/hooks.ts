@@ -31,7 +31,10 @@ export function compileHook({ kind, name }: AnyHook, taps: readonly Tap[], host:
       }
     });
   }
-  return (payload) => hook.promise(payload);
+  // tapable generates code at a hook's first call, which a lone listener can do without.
+  const only = hook.taps.length === 1 ? (hook.taps[0]?.fn as Fire) : undefined;
+  if (!only) return (payload) => hook.promise(payload);
+  return kind === "transform" ? async (payload) => (await only(payload)) ?? payload : only;
 }
 
 const shapeOf = (value: unknown): string => (Array.isArray(value) ? "array" : typeof value);

@@ -85,7 +85,8 @@ export class PluginList {
       }
     }
     for (const plugin of this.#on()) this.#applyReplacements(plugin);
-    for (const plugin of this.#on()) this.#pullIn(plugin);
+    const offered = new Set(this.#on().flatMap(({ manifest }) => manifest.provides ?? []));
+    for (const plugin of this.#on()) this.#pullIn(plugin, offered);
   }
 
   #on(): ListedPlugin[] {
@@ -151,13 +152,14 @@ export class PluginList {
   }
 
   /** Turns on the built-ins that a plugin uses, unless someone turned them off by name. */
-  #pullIn({ manifest }: ListedPlugin): void {
+  #pullIn({ manifest }: ListedPlugin, offered: ReadonlySet<string>): void {
     for (const service of [...(manifest.needs ?? []), ...(manifest.optional ?? [])]) {
+      if (offered.has(service)) continue;
       const providers = this.plugins.filter((plugin) => plugin.manifest.provides?.includes(service));
       const dormant = providers.find(({ origin }) => origin === "default");
       if (!dormant || providers.some(({ reason }) => reason === undefined)) continue;
       dormant.reason = undefined;
-      this.#pullIn(dormant);
+      this.#pullIn(dormant, offered);
     }
   }
 

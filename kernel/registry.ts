@@ -40,7 +40,7 @@ export class Registry {
   readonly holds = new Set<Promise<void>>();
   readonly #host: Host;
   readonly #self: Owner;
-  readonly #providers: readonly LoadedPlugin[];
+  readonly #providers = new Map<string, LoadedPlugin[]>();
   readonly #hooks = new Map<string, Promise<void> | undefined>();
 
   constructor(listed: readonly ListedPlugin[], host: Host) {
@@ -55,7 +55,10 @@ export class Registry {
       state: plugin.reason === undefined ? "ready" : "off",
       lifetime: this.#lifetimeFor(plugin.name),
     }));
-    this.#providers = this.plugins.filter((plugin) => plugin.manifest.provides);
+    for (const plugin of this.plugins) {
+      for (const service of plugin.manifest.provides ?? [])
+        this.#providers.set(service, [...(this.#providers.get(service) ?? []), plugin]);
+    }
   }
 
   hold(): Undo {
@@ -77,7 +80,7 @@ export class Registry {
   }
 
   findProvider(service: string): LoadedPlugin | undefined {
-    return this.#providers.find((plugin) => plugin.manifest.provides?.includes(service) && isUsable(plugin));
+    return this.#providers.get(service)?.find(isUsable);
   }
 
   providerOf(service: string, asker: Owner): LoadedPlugin {

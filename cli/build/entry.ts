@@ -10,6 +10,7 @@ import manifestSchema from "../../plugin-api/manifest.schema.json" with { type: 
 import { OWN_SETTINGS } from "../own-flags.ts";
 import type { ValidatorIndex } from "../validators.ts";
 import { describeTools } from "./describe-tools.ts";
+import { APART } from "./side-bundles.ts";
 import { apiModules, packageJson, readBuiltins, ROOT } from "./source-tree.ts";
 
 export interface Entry {
@@ -21,6 +22,12 @@ export interface Entry {
 
 const quote = (value: unknown): string => JSON.stringify(value);
 
+/** The plugins that a usual run starts without. Each becomes a side bundle, since main.js costs by its size. */
+const OCCASIONAL =
+  /\/plugins\/(commands\/.*|resources\/(packages|prompt-templates)|work\/(goal|subagents)|frontends\/minimal|tools\/(model-.*|search-sessions|powershell)|integrations\/(?!mcp$).*|providers\/(local|logprobs|openrouter-images|text-tools)|core\/(decide|images)|safety\/egress)$/;
+
+const isOccasional = (source: string): boolean => OCCASIONAL.test(source);
+
 function schemaFilesIn(directory: string): JsonSchema[] {
   const names = readdirSync(directory).filter((name) => name.endsWith(".schema.json"));
   return names.map((name) => JSON.parse(readFileSync(join(directory, name), "utf8")));
@@ -29,9 +36,14 @@ function schemaFilesIn(directory: string): JsonSchema[] {
 function compileValidators(texts: readonly string[]): { records: string; index: ValidatorIndex } {
   const ajv = new Ajv2019({ ...AJV_OPTIONS, code: { source: true } });
   const records = texts.map((text) => `${quote([text, standalone.default(ajv, ajv.compile(JSON.parse(text)))])}\n`);
-  let end = 0;
-  const places = records.map((record) => Buffer.byteLength(record)).map((length) => [(end += length) - length, length]);
-  return { records: records.join(""), index: Object.fromEntries(texts.map((text, at) => [crc32(text), places[at]])) };
+  const index: Record<number, [number, number]> = {};
+  let start = 0;
+  for (const [at, text] of texts.entries()) {
+    const length = Buffer.byteLength(records[at] ?? "");
+    index[crc32(text)] = [start, length];
+    start += length;
+  }
+  return { records: records.join(""), index };
 }
 
 /** V8 reads data faster as JSON than as code. */
@@ -61,7 +73,7 @@ export async function generateEntry(): Promise<Entry> {
     Object.assign(__api, { ${apiModules()
       .map(([name, file]) => `${quote(name)}: () => require(${quote(file)})`)
       .join()} });
-    const loaders = [${builtins.map(({ main }) => (main ? `() => import(${quote(main)})` : "undefined")).join()}];
+    const loaders = [${builtins.map(({ main, source }) => (main ? `() => import(${quote(isOccasional(source) ? main + APART : main)})` : "undefined")).join()}];
     const installation = {
       version: ${quote(packageJson.version)},
       builtins: ${asData(builtins.map(({ manifest }) => manifest))}.map((manifest, at) => ({ manifest, load: loaders[at] })),

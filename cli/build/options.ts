@@ -22,7 +22,8 @@ export const common: BuildOptions = {
 export const script = {
   ...common,
   mainFields: ["module", "main"],
-  // Names and short lines are kept, so that stack traces can be read.
+  // Short names make each start faster. TENON_BUILD_NAMES=1 keeps them, for stack traces and profiles.
+  minifyIdentifiers: !process.env["TENON_BUILD_NAMES"],
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,

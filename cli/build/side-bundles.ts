@@ -9,10 +9,13 @@ import { ROOT } from "./source-tree.ts";
 /** Packages that need their own files on disk, and so are required from node_modules. */
 const UNBUNDLED = /^(@vscode\/ripgrep|@temporalio\/.*|better-sqlite3|isolated-vm.*|jiti|open|sharp)(\/|$)/;
 
+/** After a path, it makes a side bundle of a module with any name. */
+export const APART = "?apart";
+
 /** `plugins/frontends/tui/app.bundle.ts` is `tui-app`. */
 const nameOf = (file: string): string =>
   relative(ROOT, file)
-    .replace(/\.bundle\.tsx?$/, "")
+    .replace(/(\.bundle)?\.tsx?$/, "")
     .split(/[\\/]/)
     .slice(2)
     .join("-");
@@ -22,10 +25,10 @@ export function splitOff(found: Set<string>): Plugin {
   return {
     name: "split-off",
     setup(bundler) {
-      bundler.onResolve({ filter: /\.bundle\.tsx?$/ }, ({ path, resolveDir, kind, importer }) => {
+      bundler.onResolve({ filter: /\.bundle\.tsx?$|\?apart$/ }, ({ path, resolveDir, kind, importer }) => {
         if (importer === "<stdin>" && kind === "import-statement") return undefined;
         if (kind !== "dynamic-import") return { errors: [{ text: `Load ${path} with import().` }] };
-        const file = resolve(resolveDir, path);
+        const file = resolve(resolveDir, path.replace(APART, ""));
         found.add(file);
         return { path: nameOf(file), namespace: "side" };
       });

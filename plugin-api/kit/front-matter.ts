@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { messageOf } from "../errors.ts";
 
 const OPENING = /^\s*---[ \t]*\n/;
@@ -11,10 +10,13 @@ const SIMPLY_QUOTED = /^"[^"\\]*"$|^'[^']*'$/;
 export const foldKey = (key: string): string => key.toLowerCase().replace(/[-_]/g, "");
 
 const parseYaml = (source: string): unknown =>
-  (createRequire(import.meta.filename)("yaml") as typeof import("yaml")).parse(source, {
-    schema: "failsafe",
-    logLevel: "error",
-  });
+  (process.getBuiltinModule("node:module").createRequire(import.meta.filename)("yaml") as typeof import("yaml")).parse(
+    source,
+    {
+      schema: "failsafe",
+      logLevel: "error",
+    },
+  );
 
 /**
  * A Markdown file's YAML header. People write `description: Use for: x`, which is not YAML, so each value is read
