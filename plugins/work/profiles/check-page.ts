@@ -1,14 +1,15 @@
 // The browser check: start the app, load one page in Chromium, and fail on an error status or a script error.
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { get } from "node:http";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Host, TenonError, type Scope } from "tenon/plugin-api";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { excerptOf } from "tenon/plugin-api/kit/excerpt";
+import { findProgram } from "tenon/plugin-api/kit/find-program";
 import { runProgram } from "tenon/plugin-api/kit/program";
 import { Processes } from "tenon/plugin-api/processes";
 
@@ -53,8 +54,7 @@ const statusOf = (url: string, signal: AbortSignal): Promise<number | undefined>
   );
 
 async function load(scope: Scope, url: string, scratch: string, signal: AbortSignal): Promise<void> {
-  const directories = (scope.use(Host).env["PATH"] ?? "").split(delimiter);
-  const browser = BROWSERS.flatMap((name) => directories.map((directory) => join(directory, name))).find(existsSync);
+  const browser = BROWSERS.map((name) => findProgram(name, scope.use(Host).env)).find(Boolean);
   if (!browser) throw failure("The browser check needs chromium-headless-shell, which is not on the PATH.");
   const argv = [browser, ...FLAGS, `--user-data-dir=${scratch}`, url] as const;
   const { code, stdout, stderr } = await runProgram({
