@@ -17,7 +17,17 @@ function loggedModel(sql: Sql, session: number): { provider: string; model: stri
   return sql.get(text, [session]) ?? { provider: "unknown", model: "unknown" };
 }
 
-function replyIn(entry: Entry): AssistantMessage | undefined {
+type Reply = Pick<AssistantMessage, "provider" | "model" | "usage">;
+
+/** One that came from the cache, or was never asked, has no usage. */
+function decisionIn(data: unknown): Reply | undefined {
+  const { model = "", usage } = (data ?? {}) as Partial<Reply>;
+  const [provider = "", ...id] = model.split("/");
+  return usage && { provider, model: id.join("/"), usage };
+}
+
+function replyIn(entry: Entry): Reply | undefined {
+  if (entry.type === "custom" && entry.customType === "decision") return decisionIn(entry.data);
   if (entry.type === "custom" && entry.customType === "side_request") return entry.data as AssistantMessage;
   return entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined;
 }

@@ -1,3 +1,4 @@
+import { SessionLibrary } from "tenon/plugin-api/session-library";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { callTool, failWith, reply, TEST_KEY } from "../../../fixtures/model/script.ts";
@@ -30,11 +31,11 @@ async function start(...args) {
     const [result] = (await app.prompt()).toolResults;
     return { ...result, body: result.text.replace(/^.*\n/, "") };
   }
-  return { run, server };
+  return { run, server, app };
 }
 
-test("a script lists models, classifies and paints, and the usage joins its result", async () => {
-  const { run } = await start();
+test("a script lists models, classifies and paints, and the usage joins its result and the totals", async () => {
+  const { run, app } = await start();
   expect((await run(`return (await models.getAvailableOfType("image", "acme")).map(({id}) => id)`)).body).toBe(
     '["painter"]',
   );
@@ -58,6 +59,11 @@ test("a script lists models, classifies and paints, and the usage joins its resu
     { stopReason: "error", errorMessage: expect.stringContaining("No credits") },
   ]);
   expect(details.usage.input).toBe(10);
+  expect(await (await app.scope.load(SessionLibrary)).usage()).toMatchObject([
+    { provider: "acme", model: "judge", requests: 1, input: 5 },
+    { provider: "acme", model: "painter", requests: 1, input: 5 },
+    { model: "talker" },
+  ]);
   expect((await run(`await models.classify("acme/talker", ${REQUEST})`)).body).toContain("not a classifier");
   expect((await run(`await models.classify(null, {state: 1})`)).body).toContain("questions");
 });

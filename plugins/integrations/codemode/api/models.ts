@@ -1,6 +1,7 @@
 // `models.*`: the catalog, classifiers and image models.
 import pLimit from "p-limit";
 import { defineSetting, explain, Settings, type Scope } from "tenon/plugin-api";
+import { Session } from "tenon/plugin-api/agent";
 import { Catalog } from "tenon/plugin-api/catalog";
 import { Decide, type DecisionQuestions } from "tenon/plugin-api/decide";
 import { ImageGeneration } from "tenon/plugin-api/image-generation";
@@ -124,6 +125,7 @@ export function modelMethods(root: Scope, { scope, signal, addUsage }: Script): 
       };
       const { text, images, usage } = await (await scope.load(ImageGeneration)).generate(scope, asked);
       addUsage(usage);
+      scope.use(Session).append({ type: "custom", customType: "side_request", data: { ...about, usage } });
       return { ...about, output: [...(text ? [{ type: "text", text }] : []), ...images], usage, stopReason: "stop" };
     } catch (error) {
       return { ...about, output: [], ...failure(explain(error)) };
