@@ -119,7 +119,7 @@ export const ToolPresenters =
 /** A tool that any entry turns down is out of reach, in the entry's scope and those under it. */
 export const ToolLimits = definePoint<(name: string) => boolean>("toolLimits");
 
-/** As `Executor.load`, but for as long as the entry lasts, and with nothing recorded. */
+/** As `Executor.load`, but for as long as the entry lasts, and with nothing recorded. `*` stands for any text. */
 export const WantedTools = definePoint<readonly string[]>("wantedTools");
 
 export interface Tool<Input = never> extends ToolData {
@@ -165,6 +165,8 @@ export interface Executor {
    * session's branch. `off` takes them back.
    */
   load(scope: Scope, names: readonly string[], change?: "on" | "off"): void;
+  /** What `load` and `WantedTools` have asked for, whether or not such tools exist yet. */
+  wanted(scope: Scope): Promise<readonly string[]>;
   /**
    * Calls whose effects do not overlap run in parallel. Each result is recorded as soon as it exists,
    * and they are returned in call order. Rejects only if the log or a guard's plugin is out of order.

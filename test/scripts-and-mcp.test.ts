@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { expect, test } from "vitest";
-import { runScripted } from "../fixtures/cli.ts";
+import { runScripted, tenon } from "../fixtures/cli.ts";
+import { scripted } from "../fixtures/mcp/servers.ts";
 import { callTool, reply } from "../fixtures/model/script.ts";
 import { Project } from "../fixtures/project.ts";
 
@@ -37,4 +38,62 @@ test("a deferred server turns tool_search on, and the model calls what it finds"
     expect.stringContaining("get_sum"),
     expect.stringContaining("is 42"),
   ]);
+});
+
+const withServer = (files = {}) =>
+  new Project({ "../home/mcp.json": { mcpServers: { "my-db": scripted({}, { exposure: "codemode" }) } }, ...files });
+const ECHO = callTool("mcp__my_db__echo", {});
+const lastSaid = (request) => request.messages.at(-1).content;
+
+test("rules take a server's own spelling, and only a server that is not there is warned of", async () => {
+  const code = `for (const name of ["echo", "pid"]) text(await tools["mcp__my_db__" + name]().catch(String))`;
+  const rules = ["--allow", "mcp__my-db", "--deny", "mcp__my-db__pid", "--deny", "mcp__mydb__*"];
+  const steps = [callTool("codemode", { code }), reply("Done.")];
+  const { stderr, requests } = await runScripted(withServer(), steps, [...rules, "-p", "Go."]);
+
+  expect(lastSaid(requests[1])).toMatch(/echo {}[^]*The deny rule mcp__my-db__pid forbids/);
+  expect(stderr.match(/warning: .*/g)).toEqual([
+    'warning: The permission rule "mcp__mydb__*" names no MCP server of this run.',
+  ]);
+});
+
+test("a role that names a server's tools gets them", async () => {
+  const project = withServer({ "../home/roles/clerk.md": "---\ntools: [read, mcp__my-db__*]\n---\nKeep records." });
+  const { requests } = await runScripted(project, [ECHO, reply("Done.")], ["--yes", "--role", "clerk", "-p", "Go."]);
+  expect(lastSaid(requests[1])).toBe("echo {}");
+});
+
+test("a script's agent gets the server's tool that it is given", async () => {
+  const code = `return agents.run({ task: "Echo.", tools: ["mcp__my_db__echo"] })`;
+  const steps = [callTool("codemode", { code }), ECHO, reply("Echoed."), reply("Done.")];
+  const { requests } = await runScripted(withServer(), steps, ["--yes", "-p", "Go."]);
+  expect(requests[1].tools.map((tool) => tool.function.name)).toEqual(["mcp__my_db__echo"]);
+  expect(lastSaid(requests[2])).toBe("echo {}");
+});
+
+test("a tool that a search loaded is still there after a run without servers", async () => {
+  const project = withServer();
+  const run = (steps, ...args) => runScripted(project, [...steps, reply("Done.")], ["--yes", ...args, "-p", "Go."]);
+  await run([callTool("tool_search", { query: "echo" })], "--tools", "+tool_search");
+  await run([], "-c", "--no-mcp");
+  expect(lastSaid((await run([ECHO], "-c")).requests[1])).toBe("echo {}");
+});
+
+test("10 servers with 500 tools add under 4 KB to the first request", async () => {
+  const project = new Project();
+  const firstRequest = async () => (await runScripted(project, [reply("Done.")], ["-p", "Go."])).model.requests[0].raw;
+  const bare = await firstRequest();
+  const options = { count: 50, instructions: "Searches, reads and changes the records of one service. ".repeat(20) };
+  const servers = Array.from({ length: 10 }, (_, index) => [
+    `server-${index}`,
+    scripted(options, { exposure: index % 2 ? "deferred" : "codemode" }),
+  ]);
+  project.write({ "../home/mcp.json": { mcpServers: Object.fromEntries(servers) } });
+  const listed = JSON.parse((await tenon(project, ["mcp", "list", "--json"])).stdout);
+  expect(listed.servers.flatMap(({ tools }) => tools)).toHaveLength(500);
+
+  const full = await firstRequest();
+
+  expect(full).toContain("mcp__server_9: Searches");
+  expect(Buffer.byteLength(full) - Buffer.byteLength(bare)).toBeLessThan(4000);
 });

@@ -55,6 +55,10 @@ async function presented(
   return shown;
 }
 
+export async function wantedIn(scope: Scope, loaded: readonly string[]): Promise<string[]> {
+  return loaded.concat(...(await Promise.all([...scope.list(WantedTools).values()].map((entry) => entry.load()))));
+}
+
 async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer> {
   const tools: (ToolData & Candidate)[] = [];
   for (const entry of scope.list(Tools).values()) {
@@ -68,12 +72,12 @@ async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer
     }
   }
   const settings = scope.use(Settings);
-  const wanted = await Promise.all([...scope.list(WantedTools).values()].map((entry) => entry.load()));
+  const wanted = await wantedIn(scope, loaded);
   const { declared, deferred } = selectTools(
     tools,
     settings.get(DefaultTools),
     settings.get(ToolSelection),
-    loaded.concat(...wanted),
+    wanted,
   );
   const limits = await Promise.all([...scope.list(ToolLimits).values()].map((limit) => limit.load()));
   const thread = scope.has(Thread) ? scope.use(Thread) : undefined;
@@ -84,7 +88,7 @@ async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer
     .filter(({ name }) => own.has(name) || isAllowed(name))
     .filter(({ interactive }) => !interactive || (scope.has(Ui) && !thread))
     .map((tool) => ({ ...tool, isDeclared: declared.has(tool.name) || own.has(tool.name) }));
-  const reachable = await presented(allowed, new Set([...own, ...loaded.concat(...wanted)]), scope);
+  const reachable = await presented(allowed, new Set([...own, ...wanted]), scope);
   const declarations = reachable
     .filter(({ isDeclared }) => isDeclared)
     .map(({ name, description, input }) => ({ name, description, parameters: input }));

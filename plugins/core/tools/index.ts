@@ -2,7 +2,7 @@ import { definePlugin } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { Redaction } from "tenon/plugin-api/redaction";
 import { Executor, Tools, type ExecuteOptions } from "tenon/plugin-api/tools";
-import { createOffers } from "./declarations.ts";
+import { createOffers, wantedIn } from "./declarations.ts";
 import { recoverCall } from "./journal.ts";
 import { LoadedTools } from "./loaded.ts";
 import type { Offered } from "./prepare.ts";
@@ -25,6 +25,7 @@ export default definePlugin(async (ctx) => {
     declarations: async (scope) => (await offerIn(scope)).declarations,
     reachable: async (scope) => (await offerIn(scope)).reachable,
     load: (scope, names, change = "on") => loaded.change(scope, names, change),
+    wanted: (scope) => wantedIn(scope, loaded.of(scope)),
     execute(calls, options) {
       const queue = queues.get(options) ?? new CallQueue(options);
       queues.set(options, queue);

@@ -90,7 +90,7 @@ export function selectTools(
     const { name } = tool;
     // Under a list, a family's tool that the list does not name must be loaded first, whatever its exposure.
     const isWaiting = tool.isDeferred || (isAllowList && tool.family !== undefined);
-    if (among(wanted, name) || (mayLoad(tool) && loaded.includes(name))) declared.add(name);
+    if (among(wanted, name) || (mayLoad(tool) && among(loaded, name))) declared.add(name);
     else if (isWaiting && mayLoad(tool)) deferred.add(name);
   }
   return { declared, deferred };

@@ -37,7 +37,7 @@ export default definePlugin((ctx) => {
   ctx.on(SessionOpened, (_, scope) => attach(scope));
   ctx.on(RunStarting, async ({ signal }, scope) => {
     await attach(scope);
-    if (scope.has(Servers)) await scope.use(Servers).beforeRun(signal);
+    if (scope.has(Servers)) await scope.use(Servers).beforeRun(scope, signal);
   });
   ctx.contribute(PromptSections, "mcp_servers", {
     order: 65,

@@ -1,5 +1,6 @@
 import { defineSetting, Settings, type Scope, type Undo } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
+import { usualSpelling } from "tenon/plugin-api/kit/name-patterns";
 import { McpServers, type McpExposure } from "tenon/plugin-api/mcp";
 import { Executor, Tools, WantedTools } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
@@ -13,6 +14,13 @@ import { FAMILY, resourceTools } from "./tools.ts";
 
 const ToolSelection = defineSetting<{ readonly select?: readonly string[] }>("tools");
 const DefaultTools = defineSetting<readonly string[] | undefined>("defaultTools");
+const Rules = defineSetting<Readonly<Record<"allow" | "ask" | "deny", readonly string[]>> | undefined>("permissions");
+
+/** Whether a tool's name, or a pattern, may stand for a tool of this server. */
+function mayName(typed: string, server: string): boolean {
+  const [pattern, prefix] = [usualSpelling(typed.replace(/^\+/, "")), `${namespaceOf(server)}__`];
+  return pattern.startsWith(prefix) || (pattern.includes("*") && prefix.startsWith(pattern.split("*", 1).join("")));
+}
 
 /** Lets a frontend draw, and a first prompt leave, before the servers take the processor. */
 const START_DELAY_MS = 300;
@@ -57,11 +65,12 @@ export class SessionServers {
     await this.#configure();
   }
 
-  /** Waits, once, for the servers whose tools the request is to declare and are not known. */
-  async beforeRun(signal: AbortSignal): Promise<void> {
-    const missing = [...this.members.values()].filter(
-      (member) => !member.shown && !this.#waitedFor.has(member) && this.#declares(member),
-    );
+  /** Waits, once, for the servers whose tools the request is to declare and are not known. `scope` may be a thread's. */
+  async beforeRun(scope: Scope, signal: AbortSignal): Promise<void> {
+    const wanted = await scope.use(Executor).wanted(scope);
+    const needed = [...this.members.values()].filter((member) => this.#declares(member, wanted));
+    for (const member of needed) member.show();
+    const missing = needed.filter((member) => !member.shown && !this.#waitedFor.has(member));
     if (missing.length === 0) return;
     const started = Promise.all(missing.map(({ connection }) => connection.start()));
     await within(started, this.#scope.use(Settings).get(McpSettings).startWaitMs, signal);
@@ -104,6 +113,7 @@ export class SessionServers {
     const servers = config.servers.map((one) => ({ ...one, entry: { ...one.entry, ...this.#edits.get(one.name) } }));
     this.config = { ...config, servers };
     for (const problem of config.problems) this.#pool.warn(problem);
+    this.#checkRules();
 
     const before = new Map(this.members);
     this.members.clear();
@@ -125,13 +135,20 @@ export class SessionServers {
   }
 
   /** Whether a request may declare a tool of this server: by its exposure, by name, or since the session did before. */
-  #declares({ configured, exposures }: Member): boolean {
-    const [settings, prefix] = [this.#scope.use(Settings), `${namespaceOf(configured.name)}__`];
+  #declares({ configured, exposures }: Member, wanted: readonly string[] = []): boolean {
+    const settings = this.#scope.use(Settings);
     const declared = this.#scope.use(Session).conversation.tools.map(({ name }) => name);
-    const named = [...(settings.get(ToolSelection).select ?? []), ...(settings.get(DefaultTools) ?? []), ...declared];
-    const couldMatch = (pattern: string): boolean =>
-      pattern.startsWith(prefix) || (pattern.includes("*") && prefix.startsWith(pattern.split("*", 1).join("")));
-    return exposures.includes("direct") || named.some((pattern) => couldMatch(pattern.replace(/^\+/, "")));
+    const named = wanted.concat(settings.get(ToolSelection).select ?? [], settings.get(DefaultTools) ?? [], declared);
+    return exposures.includes("direct") || named.some((pattern) => mayName(pattern, configured.name));
+  }
+
+  /** A slip in a server's name would quietly turn a rule off. */
+  #checkRules(): void {
+    const { allow = [], ask = [], deny = [] } = this.#scope.use(Settings).get(Rules) ?? {};
+    for (const rule of [...deny, ...ask, ...allow].filter((text) => /^mcp__/i.test(text))) {
+      if (!this.config.servers.some(({ name }) => mayName(rule.toLowerCase(), name.toLowerCase())))
+        this.#pool.warn(`The permission rule ${JSON.stringify(rule)} names no MCP server of this run.`);
+    }
   }
 
   #startAll(): void {

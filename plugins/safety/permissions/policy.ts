@@ -38,6 +38,8 @@ export function checkedRule(text: string, scope: Scope): Rule {
   const known = [...CLASSES, ...scope.list(Tools).keys()];
   const suffix = rule.name.endsWith(UNSTATED) ? UNSTATED : "";
   if (known.some((name) => rule.nameMatcher.test(name + suffix))) return rule;
+  // A server's tools are known only once it has answered, so its own plugin checks these.
+  if (rule.name.startsWith("mcp__")) return rule;
   const problem = `The permission rule ${JSON.stringify(text)} names no tool of this run.`;
   const meant = rule.name.includes("*") ? undefined : nearest(rule.name, known);
   if (meant) throw new UsageError(problem, { code: "bad_rule", remedy: `Did you mean ${meant}?` });

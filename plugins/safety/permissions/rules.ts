@@ -1,4 +1,5 @@
 import { UsageError } from "tenon/plugin-api";
+import { usualSpelling } from "tenon/plugin-api/kit/name-patterns";
 import { REGISTRIES, VERIFY } from "./presets.ts";
 
 export interface Rule {
@@ -70,7 +71,7 @@ function ruleOf(text: string, name: string, patterns: readonly string[]): Rule {
   return {
     text,
     name,
-    nameMatcher: new RegExp(`^${name.replace(/\*+/g, ".*")}$`, "i"),
+    nameMatcher: new RegExp(`^(${name}|${usualSpelling(name)})$`.replace(/\*+/g, ".*"), "i"),
     patterns: patterns.map(compile),
   };
 }
