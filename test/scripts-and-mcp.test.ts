@@ -7,11 +7,15 @@ import { Project } from "../fixtures/project.ts";
 
 const SERVER = createRequire(import.meta.url).resolve("@modelcontextprotocol/server-everything/dist/index.js");
 
-async function resultsOf(exposure, ...calls) {
+async function resultsOf(...calls) {
   const project = new Project({
-    "../home/mcp.json": { mcpServers: { "all-sorts": { command: process.execPath, args: [SERVER], exposure } } },
+    "../home/mcp.json": { mcpServers: { "all-sorts": { command: process.execPath, args: [SERVER] } } },
   });
-  const { code, requests } = await runScripted(project, [...calls, reply("Done.")], ["--yolo", "-p", "Go."]);
+  const { code, requests } = await runScripted(
+    project,
+    [...calls, reply("Done.")],
+    ["--allow", "mcp__all_sorts__*", "-p", "Go."],
+  );
   expect(code).toBe(0);
   expect(requests[0].tools.filter((tool) => JSON.stringify(tool).includes("get_sum"))).toEqual([]);
   return requests
@@ -24,24 +28,13 @@ test("a real server turns codemode on, and a script finds, describes and calls i
   const code = `const [{ name }] = await searchTools("sum of two numbers", { namespace: "all-sorts" });
     text(await describeTool(name));
     return (await tools[name]({ a: 2, b: 40 })).content[0].text;`;
-  expect(await resultsOf("codemode", callTool("codemode", { code }))).toEqual([
+  expect(await resultsOf(callTool("codemode", { code }))).toEqual([
     expect.stringMatching(/tools\.mcp__all_sorts__get_sum\(args: .*a: number[^]*is 42/),
   ]);
 });
 
-test("a deferred server turns tool_search on, and the model calls what it finds", async () => {
-  const calls = [
-    callTool("tool_search", { query: "sum of two numbers" }),
-    callTool("mcp__all_sorts__get_sum", { a: 2, b: 40 }),
-  ];
-  expect(await resultsOf("deferred", ...calls)).toEqual([
-    expect.stringContaining("get_sum"),
-    expect.stringContaining("is 42"),
-  ]);
-});
-
-const withServer = (files = {}) =>
-  new Project({ "../home/mcp.json": { mcpServers: { "my-db": scripted({}, { exposure: "codemode" }) } }, ...files });
+const withServer = (files = {}, exposure = "codemode") =>
+  new Project({ "../home/mcp.json": { mcpServers: { "my-db": scripted({}, { exposure }) } }, ...files });
 const ECHO = callTool("mcp__my_db__echo", {});
 const lastSaid = (request) => request.messages.at(-1).content;
 
@@ -71,10 +64,11 @@ test("a script's agent gets the server's tool that it is given", async () => {
   expect(lastSaid(requests[2])).toBe("echo {}");
 });
 
-test("a tool that a search loaded is still there after a run without servers", async () => {
-  const project = withServer();
+test("a deferred server turns tool_search on, and what that loads outlasts a run without servers", async () => {
+  const project = withServer({}, "deferred");
   const run = (steps, ...args) => runScripted(project, [...steps, reply("Done.")], ["--yes", ...args, "-p", "Go."]);
-  await run([callTool("tool_search", { query: "echo" })], "--tools", "+tool_search");
+  const { requests } = await run([callTool("tool_search", { query: "echo" }), ECHO]);
+  expect(lastSaid(requests[2])).toBe("echo {}");
   await run([], "-c", "--no-mcp");
   expect(lastSaid((await run([ECHO], "-c")).requests[1])).toBe("echo {}");
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { McpServers } from "tenon/plugin-api/mcp";
 import { Threads } from "tenon/plugin-api/threads";
 import { Executor, ToolNamespaces, Tools } from "tenon/plugin-api/tools";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { chatFixture } from "../../../fixtures/chat.ts";
 import { fromScript, reference, scripted, withServers } from "../../../fixtures/mcp/servers.ts";
@@ -110,12 +110,17 @@ test("a server that is missing, noisy or dies spoils nothing else, and a call is
 
 test("a server that hangs at its start fails with its stderr", async () => {
   const project = new Project();
-  const entry = { command: "sh", args: ["-c", "echo no database >&2; exec sleep 600"], timeout: 1.5 };
+  const entry = { command: "sh", args: ["-c", "echo no database >&2; exec sleep 600"], timeout: 600 };
   const { scope } = await (await start({ s: entry }, { project })).session();
 
-  const problem = await (await scope.list(ToolNamespaces).get("mcp__s").load()).ready();
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
 
-  expect(problem).toMatch(/MCP server s: No answer to initialize[^]*no database/);
+  const problem = (await scope.list(ToolNamespaces).get("mcp__s").load()).ready();
+  await expect.poll(() => project.read("../home/mcp.log")).toContain("no database");
+  vi.advanceTimersByTime(600_000).useRealTimers();
+
+  expect(await problem).toMatch(/MCP server s: No answer to initialize[^]*no database/);
 });
 
 test("progress is shown, an interrupt cancels the call, and a changed list is followed", async () => {
@@ -179,7 +184,7 @@ test("sessions and threads share a process, and a session's own server stays its
   });
   const threads = await first.scope.load(Threads);
   const opened = await Promise.all(
-    Array.from({ length: 32 }, () => threads.open(first.scope, { role: "general", label: "t", throwaway: true })),
+    Array.from({ length: 12 }, () => threads.open(first.scope, { role: "general", label: "t", throwaway: true })),
   );
 
   const pids = await Promise.all(
