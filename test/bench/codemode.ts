@@ -9,12 +9,27 @@ import { promisify } from "node:util";
 import { chatChunk } from "../../fixtures/model/wires/chat.ts";
 
 const PLUGIN = `
+import { readdirSync, readFileSync } from "node:fs";
 import { Agent } from "tenon/plugin-api/agent";
 import { Frontends, Terminal } from "tenon/plugin-api/cli";
 import { Executor, Tools } from "tenon/plugin-api/tools";
 
 const [CALLS, SERVED] = [500, 500];
 const median = (all) => all.toSorted((a, b) => a - b)[all.length >> 1];
+
+// Of all threads of tenon and its workers. Unlike the time on the clock, it hardly grows on a busy machine. Needs Linux.
+function cpuMs(pid = process.pid) {
+  const task = "/proc/" + pid + "/task/";
+  const children = readFileSync(task + pid + "/children", "utf8").split(" ").filter(Boolean).map((child) => cpuMs(child));
+  const own = readdirSync(task).map((id) => parseInt(readFileSync(task + id + "/schedstat", "utf8")) / 1e6);
+  return [...own, ...children].reduce((total, ms) => total + ms, 0);
+}
+
+async function perCall(work) {
+  const [cpu, start] = [cpuMs(), performance.now()];
+  await work();
+  return [performance.now() - start, cpuMs() - cpu].map((ms) => ms / CALLS);
+}
 
 export default (ctx) => {
   const tool = { description: "Does nothing.", input: { type: "object" }, exposure: "codemode", effects: () => [], run: () => ({ text: "ok" }) };
@@ -34,7 +49,8 @@ export default (ctx) => {
         if (result.isError) throw new Error(result.content[0].text);
         return performance.now() - start;
       }
-      const report = (what, ms) => stdout.write(what.padEnd(44) + ms.toFixed(3) + " ms\\n");
+      const report = (what, ms, cpu) =>
+        stdout.write(what.padEnd(44) + ms.toFixed(3) + " ms" + (cpu ? ", " + cpu.toFixed(3) + " ms of CPU" : "") + "\\n");
       report("The first script", await timed("codemode", { code: "return 1" }));
       const warm = [];
       for (let round = 0; round < 201; round++) warm.push(await timed("codemode", { code: "return 1" }));
@@ -42,14 +58,15 @@ export default (ctx) => {
 
       const [direct, inner] = [[], []];
       for (let round = 0; round < 9; round++) {
-        let total = 0;
-        for (let count = 0; count < CALLS; count++) total += await timed("idle250", {}, "bench");
-        direct.push(total / CALLS);
-        inner.push((await timed("codemode", { code: "for (let i = 0; i < " + CALLS + "; i++) await tools.idle250()" })) / CALLS);
+        direct.push(await perCall(async () => {
+          for (let count = 0; count < CALLS; count++) await timed("idle250", {}, "bench");
+        }));
+        inner.push(await perCall(() => timed("codemode", { code: "for (let i = 0; i < " + CALLS + "; i++) await tools.idle250()" })));
       }
-      report("A call of an empty tool, without a script", median(direct));
-      report("The same from a script", median(inner));
-      report("Added by the script", median(inner) - median(direct));
+      const [alone, whole] = [direct, inner].map((rounds) => [0, 1].map((at) => median(rounds.map((round) => round[at]))));
+      report("A script's call of an empty tool, in all", ...whole);
+      report("  The executor's part", ...alone);
+      report("  The script's part", whole[0] - alone[0], whole[1] - alone[1]);
     },
   });
 };`;

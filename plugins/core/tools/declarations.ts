@@ -35,6 +35,8 @@ async function describe(entry: ToolEntry): Promise<ToolData> {
 export interface Offer {
   readonly declarations: readonly ToolDeclaration[];
   readonly reachable: readonly ToolInfo[];
+  /** By scripts. */
+  readonly callable: readonly ToolInfo[];
 }
 
 /** No presenter can hide one of `kept`. */
@@ -73,12 +75,7 @@ async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer
   }
   const settings = scope.use(Settings);
   const wanted = await wantedIn(scope, loaded);
-  const { declared, deferred } = selectTools(
-    tools,
-    settings.get(DefaultTools),
-    settings.get(ToolSelection),
-    wanted,
-  );
+  const { declared, deferred } = selectTools(tools, settings.get(DefaultTools), settings.get(ToolSelection), wanted);
   const limits = await Promise.all([...scope.list(ToolLimits).values()].map((limit) => limit.load()));
   const thread = scope.has(Thread) ? scope.use(Thread) : undefined;
   const own = new Set(thread?.ownTools);
@@ -92,7 +89,7 @@ async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer
   const declarations = reachable
     .filter(({ isDeclared }) => isDeclared)
     .map(({ name, description, input }) => ({ name, description, parameters: input }));
-  return { declarations, reachable };
+  return { declarations, reachable, callable: reachable.filter(({ exposure }) => exposure !== "model-only") };
 }
 
 /** The function returns the same offer for as long as a scope's tools stay the same. */

@@ -17,8 +17,8 @@ export default definePlugin(async (ctx) => {
 
   async function offeredTo({ scope, byUser, parentCallId }: ExecuteOptions): Promise<Offered> {
     if (byUser) return [...scope.list(Tools).values()];
-    const { declarations, reachable } = await offerIn(scope);
-    return parentCallId === undefined ? declarations : reachable.filter(({ exposure }) => exposure !== "model-only");
+    const { declarations, callable } = await offerIn(scope);
+    return parentCallId === undefined ? declarations : callable;
   }
 
   ctx.provide(Executor, {

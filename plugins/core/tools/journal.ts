@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Session } from "tenon/plugin-api/agent";
 import { countLines, excerptOf, MAX_BYTES, MAX_LINES } from "tenon/plugin-api/kit/excerpt";
@@ -42,7 +42,8 @@ export function resultMessage(session: Session, call: ToolCall, output: ToolOutp
 }
 
 export function discardUnlessNamed(outputFile: string, { text }: ToolOutput): void {
-  if (!text.includes(outputFile)) rmSync(outputFile, { force: true });
+  // Most calls leave none, and removing a missing file costs an exception.
+  if (!text.includes(outputFile) && existsSync(outputFile)) rmSync(outputFile, { force: true });
 }
 
 /** Records what is known of a call that an earlier run left without a result. */

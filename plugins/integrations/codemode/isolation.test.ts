@@ -30,14 +30,14 @@ test("a script has the language and the script API, and nothing of the host or o
     return handles.map((it) => it.constructor.constructor === Function && it.constructor.constructor("return typeof process")());`;
   const results = await resultsOf([
     `globalThis.left = 1; Object.prototype.marked = 1`,
-    `return [typeof left, typeof marked, typeof process, typeof require, typeof fetch, typeof Buffer, typeof setTimeout, typeof WebAssembly, typeof $0]`,
+    `return [typeof left, typeof marked, typeof process, typeof require, typeof fetch, typeof Buffer, typeof setTimeout, typeof WebAssembly, typeof $0, typeof $1]`,
     reach,
     `await import("node:fs")`,
     `Object.prototype.toJSON = () => ({ __proto__: null, type: "idle" }); text("a")`,
   ]);
   expect(results).toEqual([
     "",
-    JSON.stringify(Array(9).fill("undefined")),
+    JSON.stringify(Array(10).fill("undefined")),
     JSON.stringify(Array(9).fill("undefined")),
     expect.stringMatching(/^Script error: .*not supported/i),
     expect.stringContaining("changed how objects become JSON"),
@@ -52,9 +52,9 @@ test("loops and dead ends are script errors, and the next script runs", async ()
     `/(a+)+$/.test("a".repeat(50) + "b")`,
   ];
   expect(
-    await resultsOf([...loops, `await new Promise(() => {})`, `return 6 * 7`], "--set", "codemode.computeMs=500"),
+    await resultsOf([...loops, `await new Promise(() => {})`, `return 6 * 7`], "--set", "codemode.computeMs=150"),
   ).toEqual([
-    ...loops.map(() => expect.stringMatching(/^Script error: It computed for more than 0.5 s/)),
+    ...loops.map(() => expect.stringMatching(/^Script error: It computed for more than 0.15 s/)),
     expect.stringContaining("nothing can settle"),
     "42",
   ]);

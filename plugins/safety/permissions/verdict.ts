@@ -43,7 +43,15 @@ async function judgeRun(effect: Effect & { kind: "run" }, scope: Scope, situatio
 
 /** Why a call cannot just run. Empty if it can. */
 export async function concernsOf({ name, effects }: PermissionRequest, scope: Scope): Promise<Concern[]> {
-  const situation = { tool: name, policy: policyOf(scope), places: placesOf(scope) };
+  let places: Situation["places"] | undefined;
+  const situation = {
+    tool: name,
+    policy: policyOf(scope),
+    // Finding them reads the disk, and many calls name no path.
+    get places() {
+      return (places ??= placesOf(scope));
+    },
+  };
   const found = [judgeTool(situation)];
   for (const effect of effects) {
     if (effect.kind === "run") found.push(await judgeRun(effect, scope, situation));

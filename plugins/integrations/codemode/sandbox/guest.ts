@@ -7,9 +7,15 @@ export type HostCall = (method: string, ...args: unknown[]) => Promise<unknown>;
 /** Takes a `Start` with the script's body, and then each `Reply`. */
 export type Receive = (line: string, body?: () => Promise<unknown>) => void;
 
-/** Defines a script's globals. Only strings pass through `send`, and no object of the host ever gets in. */
+type Send = (type: string, line: string) => void;
+
+/**
+ * Defines a script's globals. Only strings pass through `send`, and no object of the host ever gets in.
+ * `sendAhead` keeps the same order, but does not wait for the worker's thread.
+ */
 export function guest(
-  send: (type: string, line: string) => void,
+  send: Send,
+  sendAhead: Send,
   limits: typeof LIMITS,
   agentsFrom: (call: HostCall) => object,
 ): Receive {
@@ -18,7 +24,11 @@ export function guest(
   const [stored, changes] = [new Map<string, string>(), new Map<string, string | null>()];
   const used = { characters: 0, items: 0, calls: 0, store: 0 };
 
-  const post = (message: Output | Call | End): void => send(message.type, stringify(message));
+  function post(message: Output | Call | End): void {
+    const line = stringify(message);
+    // Calls are limited in number, so the short ones cannot pile up beyond the memory limit.
+    (message.type === "call" && line.length <= limits.unwaitedCall ? sendAhead : send)(message.type, line);
+  }
 
   /** The worker hears nothing after the end, so catching this gains a script nothing. */
   function stop(error?: string): never {

@@ -7,6 +7,8 @@ export const LIMITS = {
   calls: 10_000,
   /** Of all that a script sends, which tenon may have to hold at once. */
   sentCharacters: 134_217_728,
+  /** The characters of a call that is sent without waiting. */
+  unwaitedCall: 2048,
   storeValue: 262_144,
   storeTotal: 1_048_576,
 };

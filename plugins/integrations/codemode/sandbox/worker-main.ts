@@ -7,7 +7,7 @@ import type { End, Idle, LIMITS, Start } from "./protocol.ts";
 
 /**
  * Runs one script at a time, each in a new isolate. The isolate has a thread of its own, so this one stays free to
- * watch it. `prelude` is code that gets `send` as `$0`, and returns a `Receive`.
+ * watch it. `prelude` is code that gets `send` as `$0` and `$1`, and returns a `Receive`.
  */
 export function workerMain(
   ivm: typeof Ivm,
@@ -27,7 +27,8 @@ export function workerMain(
   function prepare(): (line: string) => void {
     const isolate = new ivm.Isolate({ memoryLimit: limits.memoryMb });
     const context = isolate.createContextSync();
-    const receive: Ivm.Reference<Receive> = context.evalClosureSync(prelude, [new ivm.Callback(send)], {
+    const senders = [new ivm.Callback(send), new ivm.Callback(send, { ignored: true })];
+    const receive: Ivm.Reference<Receive> = context.evalClosureSync(prelude, senders, {
       result: { reference: true },
     });
     // The calls that have no reply yet, and the entries into the isolate that have not returned.

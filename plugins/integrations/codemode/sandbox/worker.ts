@@ -40,7 +40,7 @@ function addonPath(): string {
 
 function program(): string {
   const limits = JSON.stringify(LIMITS);
-  const prelude = `"use strict"; return (${String(guest)})($0, ${limits}, ${String(guestAgents)});`;
+  const prelude = `"use strict"; return (${String(guest)})($0, $1, ${limits}, ${String(guestAgents)});`;
   const libraries = [addonPath(), "node:readline"].map((name) => `require(${JSON.stringify(name)})`);
   return `(${String(workerMain)})(${libraries.join()}, ${String(asLine)}, ${limits}, ${JSON.stringify(prelude)})`;
 }
