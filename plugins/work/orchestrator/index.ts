@@ -48,6 +48,7 @@ export default definePlugin((ctx) => {
     ctx.contribute(Tools, name, { effects: () => [], ...DECLARATIONS[name], exposure, run });
   }
   ctx.contribute(ToolRenderers, "create_task", (call, result) => outputCard(argumentOf(call, "title"), result));
+  ctx.contribute(ToolRenderers, "replan", (call, result) => outputCard(argumentOf(call, "reason"), result));
   ctx.contribute(NoticeRenderers, "task_report", ({ content, details }) => {
     const status = details?.["status"];
     if (status === "failed") return { type: "text", tone: "error", text: content };
