@@ -56,6 +56,17 @@ test("a role that names a server's tools gets them", async () => {
   expect(lastSaid(requests[1])).toBe("echo {}");
 });
 
+test("the prompt names no server that is out of reach", async () => {
+  const project = withServer({ "../home/roles/local.md": "---\ntools: [read, codemode]\n---\nStay here." });
+  for (const args of [
+    ["--role", "local"],
+    ["--exclude-tools", "mcp__my-db"],
+  ]) {
+    const { requests } = await runScripted(project, [reply("Done.")], [...args, "-p", "Go."]);
+    expect(requests[0].messages[0].content).not.toContain("my_db");
+  }
+});
+
 test("a script's agent gets the server's tool that it is given", async () => {
   const code = `return agents.run({ task: "Echo.", tools: ["mcp__my_db__echo"] })`;
   const steps = [callTool("codemode", { code }), ECHO, reply("Echoed."), reply("Done.")];
@@ -88,6 +99,7 @@ test("10 servers with 500 tools add under 4 KB to the first request", async () =
 
   const full = await firstRequest();
 
-  expect(full).toContain("mcp__server_9: Searches");
+  for (const part of ["mcp__server_9: Searches", '"name":"codemode"', '"name":"tool_search"'])
+    expect(full).toContain(part);
   expect(Buffer.byteLength(full) - Buffer.byteLength(bare)).toBeLessThan(4000);
 });

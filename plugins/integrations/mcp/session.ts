@@ -1,7 +1,8 @@
 import { defineSetting, Settings, type Scope, type Undo } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
-import { usualSpelling } from "tenon/plugin-api/kit/name-patterns";
+import { among, usualSpelling } from "tenon/plugin-api/kit/name-patterns";
 import { McpServers, type McpExposure } from "tenon/plugin-api/mcp";
+import { CurrentRole } from "tenon/plugin-api/roles";
 import { Executor, Tools, WantedTools } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
 import { readConfig, type Config, type Configured } from "./config.ts";
@@ -12,7 +13,9 @@ import type { Pool } from "./pool.ts";
 import { McpSettings } from "./settings.ts";
 import { FAMILY, resourceTools } from "./tools.ts";
 
-const ToolSelection = defineSetting<{ readonly select?: readonly string[] }>("tools");
+const ToolSelection = defineSetting<{ readonly select?: readonly string[]; readonly exclude: readonly string[] }>(
+  "tools",
+);
 const DefaultTools = defineSetting<readonly string[] | undefined>("defaultTools");
 const Rules = defineSetting<Readonly<Record<"allow" | "ask" | "deny", readonly string[]>> | undefined>("permissions");
 
@@ -20,6 +23,13 @@ const Rules = defineSetting<Readonly<Record<"allow" | "ask" | "deny", readonly s
 function mayName(typed: string, server: string): boolean {
   const [pattern, prefix] = [usualSpelling(typed.replace(/^\+/, "")), `${namespaceOf(server)}__`];
   return pattern.startsWith(prefix) || (pattern.includes("*") && prefix.startsWith(pattern.split("*", 1).join("")));
+}
+
+/** Whether `--exclude-tools` or a role leaves none of a server's tools, whatever they turn out to be. */
+function isRuledOut({ configured: { name } }: Member, scope: Scope): boolean {
+  const { tools = ["*"], excludeTools = [] } = scope.has(CurrentRole) ? scope.use(CurrentRole) : {};
+  const excluded = [...scope.use(Settings).get(ToolSelection).exclude, ...excludeTools];
+  return among(excluded, `${namespaceOf(name)}__*`) || !tools.some((pattern) => mayName(pattern, name));
 }
 
 /** Lets a frontend draw, and a first prompt leave, before the servers take the processor. */
@@ -88,7 +98,9 @@ export class SessionServers {
   /** `scope` may be a thread's, which is told only if it can reach the servers. */
   async promptSection(scope: Scope): Promise<string | undefined> {
     const isIndirect = (exposure: McpExposure): boolean => exposure === "codemode" || exposure === "deferred";
-    const members = [...this.members.values()].filter(({ exposures }) => exposures.some(isIndirect));
+    const members = [...this.members.values()].filter(
+      (member) => member.exposures.some(isIndirect) && !isRuledOut(member, scope),
+    );
     if (members.length === 0) return undefined;
     const reachable = await scope.use(Executor).reachable(scope);
     const ways = reachable.filter(({ name, isDeclared }) => isDeclared && /^(codemode|tool_search)$/.test(name));
