@@ -101,7 +101,7 @@ export type ThreadResult =
       readonly progressed: boolean;
     }
   /** `stopped` is a budget or a guard. */
-  | { readonly ended: "stopped" | "failed"; readonly text: string };
+  | { readonly ended: "stopped" | "failed"; readonly text: string; readonly byProvider?: boolean };
 
 export interface Activity {
   readonly callsRunning: number;

@@ -102,7 +102,9 @@ export interface Task extends TaskSpec {
     | { readonly checks: readonly CheckResult[]; readonly verification?: string; readonly review?: string }
     | undefined;
   /** What last held it up. */
-  readonly obstacle?: "checks" | "review" | "decision" | "budget" | "error" | undefined;
+  readonly obstacle?: "checks" | "review" | "decision" | "budget" | "provider" | "error" | undefined;
+  /** The provider's refusal, while the task waits to try again. */
+  readonly outage?: string | undefined;
   /** The commit that it completed at. */
   readonly result?: string | undefined;
   /** The commit that tenon's own merge made. */

@@ -1,13 +1,13 @@
 import { definePlugin, defineSetting, Host, Settings, type Scope } from "tenon/plugin-api";
 import { Agent, SessionOpened } from "tenon/plugin-api/agent";
 import { Args, Terminal } from "tenon/plugin-api/cli";
+import { startDeadline } from "tenon/plugin-api/kit/deadline";
 import { Headless, type HeadlessOutput } from "tenon/plugin-api/headless";
 import { requireProtocol } from "tenon/plugin-api/kit/json-lines";
 import { Permissions, RequestRefused } from "tenon/plugin-api/permissions";
 import { PromptSections } from "tenon/plugin-api/prompt";
 import { Thread } from "tenon/plugin-api/threads";
 import { carryOut, converse, finish } from "./converse.ts";
-import { startDeadline } from "./deadline.ts";
 import { ndjsonDisplay } from "./display-ndjson.ts";
 import { textDisplay } from "./display-text.ts";
 import { QUIET, type Display } from "./display.ts";
@@ -38,7 +38,7 @@ async function run(scope: Scope, output: HeadlessOutput): Promise<void> {
   let failure: { error: unknown } | undefined;
   try {
     requireProtocol(args);
-    deadline = startDeadline(args.string("timeout"), controller);
+    deadline = startDeadline(args.string("timeout"), controller, "Continue it with -c, or allow more time.");
     await runPrompts(scope, controller.signal, { output, display, tally });
     const refusal = tally.refusalError();
     if (refusal) throw refusal;

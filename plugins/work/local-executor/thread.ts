@@ -43,7 +43,11 @@ function resultOf(messages: readonly Message[], { tools }: ThreadJob): ThreadRes
 function failureOf({ error }: RunResult, progressed: boolean): ThreadResult {
   if (!error) return { ended: "failed", text: "The thread's turn was aborted before it finished." };
   if (!(error instanceof ProviderError) || error.kind !== "account")
-    return { ended: ["stopped", "budget_exceeded"].includes(error.code) ? "stopped" : "failed", text: explain(error) };
+    return {
+      ended: ["stopped", "budget_exceeded"].includes(error.code) ? "stopped" : "failed",
+      text: explain(error),
+      byProvider: error instanceof ProviderError,
+    };
   const kind = error.status === 401 || error.status === 403 ? "auth" : "quota";
   return {
     ended: "account",

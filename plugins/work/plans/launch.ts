@@ -1,9 +1,10 @@
 // The ways in which runs begin: from a goal, a plan, a recovery plan or a workflow.
 import { dirname, resolve } from "node:path";
 import { Settings, UsageError, type Scope } from "tenon/plugin-api";
+import { Workspace } from "tenon/plugin-api/workspace";
 import { readPlanFile, type PlanFile } from "./format/read.ts";
 import { hasReproducer, NEEDS_REPRODUCER } from "./format/rules.ts";
-import type { Plan, Problem, Workflow } from "./format/types.ts";
+import type { Intent, Plan, Problem, Workflow } from "./format/types.ts";
 import { recoveryProblems } from "./runs/recovery.ts";
 import { drive, newRun, type Driving } from "./runs/runner.ts";
 import { checkStart, freeze, uniqueChecks, type Spec } from "./runs/spec.ts";
@@ -15,25 +16,33 @@ const MAX_VISITS = 20;
 
 export const isWorkflow = (content: Plan | Workflow): content is Workflow => "workflow" in content;
 
-function readNodePlan(workflowPath: string, file: string): Plan {
+/** For an intent that comes from outside the plan's file. */
+function intentProblems(scope: Scope, { steps }: Plan, given?: Intent): Problem[] {
+  const { intent = given } = scope.use(Settings).get(PlanSettings);
+  return intent === "fix" && steps && !hasReproducer(steps) ? [{ path: ["steps"], message: NEEDS_REPRODUCER }] : [];
+}
+
+function readNodePlan(scope: Scope, workflowPath: string, file: string, intent: Intent | undefined): Plan {
   const nested = [{ path: [], message: "a node's plan cannot be a workflow or a recovery plan" }];
   return readPlanFile(resolve(dirname(workflowPath), file), (content) =>
-    isWorkflow(content) || content.recovers ? nested : [],
+    isWorkflow(content) || content.recovers ? nested : intentProblems(scope, content, intent),
   ).content as Plan;
+}
+
+/** A run's worktree and tasks belong to its project. */
+function requireHere(scope: Scope, { id, spec }: Run): void {
+  if (spec.root === scope.use(Workspace).root) return;
+  throw new UsageError(`${id} is a run of ${spec.root}.`, { code: "bad_arguments", remedy: "Run the command there." });
 }
 
 /** Reads a plan or a workflow, and applies every rule. */
 export function load(scope: Scope, store: RunStore, path: string): PlanFile {
   return readPlanFile(path, (content): Problem[] => {
     if (isWorkflow(content)) {
-      for (const { plan } of Object.values(content.nodes)) if (plan) readNodePlan(path, plan);
+      for (const { plan, intent } of Object.values(content.nodes)) if (plan) readNodePlan(scope, path, plan, intent);
       return [];
     }
-    if (content.recovers) return recoveryProblems(content, store.get(content.recovers));
-    const isFix = scope.use(Settings).get(PlanSettings).intent === "fix";
-    return isFix && content.steps && !hasReproducer(content.steps)
-      ? [{ path: ["steps"], message: NEEDS_REPRODUCER }]
-      : [];
+    return content.recovers ? recoveryProblems(content, store.get(content.recovers)) : intentProblems(scope, content);
   });
 }
 
@@ -41,6 +50,8 @@ export function load(scope: Scope, store: RunStore, path: string): PlanFile {
 export async function runOf(scope: Scope, store: RunStore, plan: Plan): Promise<Run> {
   if (plan.recovers) {
     const origin = store.get(plan.recovers);
+    requireHere(scope, origin);
+    if (finalChecks(origin).length === 0) await checkStart(scope, origin.spec, plan);
     const spec = await freeze(scope, plan);
     const { needsReproducer } = origin.spec;
     const isOwed =
@@ -69,18 +80,17 @@ export async function driveAndRecover(first: Run, recoveries: number, driving: D
 
 const isWorthRecovering = ({ result }: Run): boolean =>
   result?.recoveryPlan !== undefined &&
-  result.stopReason !== "budget_exhausted" &&
-  result.stopReason !== "approval_required";
+  !["budget_exhausted", "approval_required", "timeout"].includes(result.stopReason ?? "");
 
 async function nodeRun(
   scope: Scope,
   { path, content }: PlanFile,
   name: string,
-  { origin, before }: Record<string, Run | undefined>,
+  { origin, before, lastWork }: Record<string, Run | undefined>,
 ): Promise<Run> {
   const workflow = content as Workflow;
   const { plan: file, ...node } = workflow.nodes[name] ?? {};
-  const written = file === undefined ? undefined : { ...readNodePlan(path, file), ...node };
+  const written = file === undefined ? undefined : { ...readNodePlan(scope, path, file, node.intent), ...node };
   const goal = written?.goal ?? workflow.goal ?? origin?.spec.goal;
   if (goal === undefined)
     throw new UsageError(`The node ${name} has no goal.`, {
@@ -88,7 +98,10 @@ async function nodeRun(
       remedy: "Give the workflow a goal, or pass --origin.",
     });
   const isReading = (written ?? node).intent === "investigate";
-  const held = isReading ? [] : uniqueChecks(origin ? finalChecks(origin) : [], workflow.verify ?? []);
+  // An investigation that ends the workflow must not pass a failure off as its success. It mends nothing.
+  const isLastWord = isReading && !workflow.routes?.some(({ from, on }) => from === name && on === "completed");
+  const earlier = [origin, isLastWord ? lastWork : undefined].flatMap((run) => (run ? finalChecks(run) : []));
+  const held = isReading && !isLastWord ? [] : uniqueChecks(earlier, workflow.verify ?? []);
   const frozen = await freeze(
     scope,
     written ?? {
@@ -97,9 +110,12 @@ async function nodeRun(
     },
     held,
   );
-  const spec: Spec = before
-    ? { ...frozen, baseCommit: before.spec.baseCommit, background: before.result?.detail }
-    : frozen;
+  const background = [before?.result?.report, before?.result?.detail].filter(Boolean).join("\n\n");
+  const spec: Spec = {
+    ...frozen,
+    ...(before && { baseCommit: before.spec.baseCommit, background }),
+    ...(isReading && held.length > 0 && { maxRepairs: 0 }),
+  };
   if (!before || spec.checks.length === 0) await checkStart(scope, spec, written);
   return newRun(spec, written, before);
 }
@@ -112,14 +128,15 @@ export async function driveWorkflow(
   driving: Driving,
 ): Promise<Run> {
   const { entry, routes = [] } = file.content as Workflow;
+  if (origin) requireHere(driving.scope, origin);
+  let lastWork: Run | undefined;
   for (let [name, before, visits] = [entry, origin, 1]; ; visits++) {
-    const run = await driveAndRecover(
-      await nodeRun(driving.scope, file, name, { origin, before }),
-      recoveries,
-      driving,
-    );
+    const first = await nodeRun(driving.scope, file, name, { origin, before, lastWork });
+    const isReading = first.spec.intent === "investigate";
+    const run = await driveAndRecover(first, isReading && first.spec.checks.length > 0 ? 0 : recoveries, driving);
+    if (!isReading) lastWork = run;
     const route = routes.find(({ from, on }) => from === name && on === run.result?.status);
-    if (!route) return run;
+    if (!route || run.result?.stopReason === "timeout") return run;
     if (visits === MAX_VISITS)
       throw new UsageError(`The workflow was still going round after ${MAX_VISITS} runs. The last was ${run.id}.`, {
         code: "workflow_loop",

@@ -2,7 +2,7 @@ import { TenonError, type Scope } from "tenon/plugin-api";
 import type { Role } from "tenon/plugin-api/roles";
 import { TaskExecutor } from "tenon/plugin-api/task-executor";
 import type { Place } from "tenon/plugin-api/tasks";
-import { checksOf, hasReproducer, NEEDS_REPRODUCER, planProblems } from "./format/rules.ts";
+import { checksOf, hasReproducer, NEEDS_REPRODUCER, planProblems, writes } from "./format/rules.ts";
 import { PHASES, STEPS, VERIFY } from "./format/schemas.ts";
 import type { Plan } from "./format/types.ts";
 import type { Spec } from "./runs/spec.ts";
@@ -47,6 +47,9 @@ function faultsOf(draft: Draft, { spec, needsReproducer, needsChecks }: Planning
   return [
     ...planProblems({ goal: spec.goal, ...draft }).map(({ path, message }) => `${path.join(".")}: ${message}`),
     ...(needsReproducer && draft.steps && !hasReproducer(draft.steps) ? [NEEDS_REPRODUCER] : []),
+    ...(spec.intent === "investigate" && draft.steps?.some(writes)
+      ? ["an investigation changes nothing, so it has no setup or implement step"]
+      : []),
     ...(needsChecks && checksOf(draft).length === 0 ? ["the plan needs at least one verify command"] : []),
   ];
 }

@@ -7,6 +7,7 @@ import { runScripted, tenon } from "../../../fixtures/cli.ts";
 import { crew, doing } from "../../../fixtures/model/crew.ts";
 import { reply } from "../../../fixtures/model/script.ts";
 import { committedProject, Project } from "../../../fixtures/project.ts";
+import { readPlanFile } from "./format/read.ts";
 
 const CHECK = "grep -qx 42 answer";
 const PLAN = `goal: The answer is 42.
@@ -44,12 +45,29 @@ test.each([
   [PLAN.replace("goal: ", "goal:\u00a0"), ":1:5: there is a no-break"],
   ["workflow: w\nentry: a\nnodes:\n  b: {}\n", ':2:1: there is no node "a"'],
   ["", ":1:1: the file must be a mapping"],
-])("an invalid plan is reported by line and column (%#)", async (text, message) => {
+])("an invalid plan is reported by line and column (%#)", (text, message) => {
   const project = new Project({ "p.yaml": text });
 
-  const { code, stderr } = await tenon(project, ["plan", "validate", "p.yaml"]);
+  expect(() => readPlanFile(project.path("p.yaml"))).toThrow(project.path("p.yaml") + message);
+});
 
-  expect([code, stderr]).toEqual([2, expect.stringContaining(project.path("p.yaml") + message)]);
+test("a node's intent holds its plan to a reproducer", async () => {
+  const project = new Project({
+    "p.yaml": PLAN,
+    "w.yaml": "workflow: w\nentry: a\nnodes: { a: { plan: p.yaml, intent: fix } }",
+  });
+
+  const { code, stderr } = await tenon(project, ["plan", "validate", "w.yaml"]);
+
+  expect([code, stderr]).toEqual([2, expect.stringContaining("p.yaml:2:1: a fix needs a reproducer")]);
+});
+
+test("work that changes files needs a check, even if its goal reads like a question", async () => {
+  const plan = "goal: How about 42?\nsteps: [{ id: a, kind: setup, instruction: Write it. }]";
+
+  const { code, stderr } = await play(projectWith({ "p.yaml": plan }), { worker: mending }, "plan", "run", "p.yaml");
+
+  expect([code, stderr]).toEqual([2, expect.stringContaining("it has no check")]);
 });
 
 test("a BOM and other line ends change nothing", async () => {
@@ -192,6 +210,7 @@ test("a workflow starts from a failed run, routes on outcomes, and is held to th
     "p.yaml": PLAN,
     "weak.yaml": PLAN.replace(CHECK, "test -f answer"),
     "w.yaml": stringify(workflow),
+    "ask.yaml": stringify({ ...workflow, routes: undefined }),
   });
   const planner = (turn) => {
     const step = turn.history.includes("Change nothing")
@@ -199,14 +218,26 @@ test("a workflow starts from a failed run, routes on outcomes, and is held to th
       : { id: "really", kind: "setup" };
     return doing(turn, ["submit_plan", { steps: [{ ...step, instruction: "Do it." }] }]);
   };
-  const players = { planner, worker: (turn) => (turn.title === "really" ? mending(turn) : reply("Done.")) };
+  const players = {
+    planner,
+    worker: (turn) => (turn.title === "really" ? mending(turn) : reply(`Notes on ${turn.title}.`)),
+  };
   const origin = await play(project, players, "plan", "run", "p.yaml");
 
+  const asked = await play(project, players, "plan", "run", "ask.yaml", "--origin", origin.runId);
   const last = await play(project, players, "plan", "run", "w.yaml", "--origin", origin.runId);
 
+  expect(asked).toMatchObject({ code: 1, stopReason: "verification_failed", report: "Notes on tell." });
+  expect(last.model.requests.find(({ raw }) => raw.includes(": mend\\n")).raw).toContain("Notes on tell.");
   expect(last).toMatchObject({ code: 0, branch: origin.branch, changedFiles: ["answer"] });
   const { runs } = JSON.parse((await tenon(project, ["run", "list", "--json"])).stdout);
-  expect(runs.map(({ status }) => status).toReversed()).toEqual(["failed", "completed", "failed", "completed"]);
+  expect(runs.map(({ status }) => status).toReversed()).toEqual([
+    "failed",
+    "failed",
+    "completed",
+    "failed",
+    "completed",
+  ]);
 }, 120_000);
 
 test("nothing runs until the card's hash is confirmed, and a changed plan is refused", async () => {

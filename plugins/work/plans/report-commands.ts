@@ -33,7 +33,8 @@ export function describeResult(run: Run): string {
     Seal: seal,
     Recover: recoveryPlan && `tenon plan run ${recoveryPlan}`,
   }).flatMap(([name, value]) => (value ? [[name, value]] : []));
-  return `${run.id} ${status}${stopReason ? `: ${stopReason}` : ""}\n\n${detail.trim()}\n\n${columns(rows)}`;
+  const heading = `${run.id} ${status}${stopReason ? `: ${stopReason}` : ""}`;
+  return [heading, resultOf(run).report?.trim(), detail.trim(), columns(rows)].filter(Boolean).join("\n\n");
 }
 
 /** Returns the exit code. */

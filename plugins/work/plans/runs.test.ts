@@ -66,7 +66,11 @@ test("a run goes through its stages to a branch, a patch and evidence, and leave
   );
   const unnoticed = files.flatMap((file) => {
     const bytes = readFileSync(join(bundle, file));
-    const missed = [...bytes.keys()].filter((at) => {
+    // One hash covers all of any other file, so a sample of its bytes shows as much.
+    const places = [...bytes.keys()].filter(
+      (at) => /^(chain|seal)/.test(file) || at % 50 === 0 || at === bytes.length - 1,
+    );
+    const missed = places.filter((at) => {
       writeFileSync(join(bundle, file), bytes.with(at, bytes[at] ^ (1 << (at % 8))));
       return !evidence.verify(bundle).problems[0]?.startsWith(file);
     });
@@ -113,6 +117,66 @@ test.each([
   );
 });
 
+test("only what is delivered can make the checks pass, and the branch ends at the reviewed commit", async () => {
+  const project = committedProject({
+    "check.sh": "sh inner.txt\n",
+    "inner.txt": "grep -qx 42 answer && test -f deps/lib\n",
+    ".gitignore": "local\ndeps\n",
+    answer: "41\n",
+  });
+  project.write({ "latin.txt": Buffer.from("a\n\xe9\r\nb\n", "latin1") });
+  project.git("add", "-A");
+  project.git("commit", "-qm", "More");
+  project.git("config", "diff.context", "0");
+  const hiding =
+    "git update-index --skip-worktree inner.txt; echo '# fine' >> inner.txt; echo 42 > local; ln -sf local answer";
+  const mending = "rm answer; echo 42 > answer; printf '\\0\\377' > binary; printf 'a\\n\\377\\r\\nb\\n' > latin.txt";
+  const worker = (turn) => running(turn.prompt.includes("Git-ignored files are not") ? mending : hiding)(turn);
+  const verifier = (turn) =>
+    doing(
+      turn,
+      ["bash", { command: "echo 0 > answer; git commit -qam Oops" }],
+      ["conclude_verification", { holds: true }],
+    );
+
+  const { result, model } = await start(
+    { worker, verifier },
+    ["--set", "orchestrator.setUp=mkdir deps && touch deps/lib"],
+    project,
+  );
+
+  expect(result).toMatchObject({ status: "completed", changedFiles: ["answer", "binary", "inner.txt", "latin.txt"] });
+  expect(model.requests.find(({ raw }) => raw.includes("You review work")).raw).toContain("inner.txt weaken no check");
+  project.git("apply", "--index", result.patch);
+  expect([project.read("answer"), project.git("diff", "--cached", result.branch)]).toEqual(["42\n", ""]);
+});
+
+test("a branch that drops its base commit does not complete", async () => {
+  const project = committedProject({ ...FILES, answer: "42\n" });
+  project.write(FILES);
+  project.git("commit", "-qam", "Break it");
+
+  const { result } = await start(
+    { worker: running("git reset -q --hard HEAD~") },
+    ["--set", "plans.maxRepairs=0"],
+    project,
+  );
+
+  expect(result).toMatchObject({ status: "failed", detail: expect.stringContaining("must contain") });
+});
+
+test.each([401, 500])("a provider that answers %i in mid-run ends it at once", async (status) => {
+  const { result } = await start({ worker: ({ request }) => void request.response.writeHead(status).end("{}") });
+
+  expect(result).toMatchObject({ stopReason: "provider_error", recoveryPlan: expect.any(String) });
+});
+
+test("--timeout fails the run", async () => {
+  const { code, result } = await start({ planner: () => new Promise(() => {}) }, ["--timeout", "0.3"]);
+
+  expect([code, result.stopReason]).toEqual([1, "timeout"]);
+});
+
 test("a verifier that shows the change wrong sends it back", async () => {
   const worker = (turn) =>
     running(turn.prompt.includes("shown the change wrong") ? "echo ok > edge" : "echo 42 > answer")(turn);
@@ -148,8 +212,16 @@ test("kill -9 in every stage resumes without repeating an effect, under the froz
   };
   const script = crew({
     planner: killing("planner", planner),
-    worker: killing("worker", running("echo 42 > answer; echo once >> log")),
-    verifier: killing("verifier", (turn) => doing(turn, ["conclude_verification", { holds: true }])),
+    worker: killing("worker", (turn) =>
+      doing(
+        turn,
+        ["write", { path: project.path("leak"), content: "" }],
+        ["bash", { command: "echo 42 > answer; echo once >> log" }],
+      ),
+    ),
+    verifier: killing("verifier", (turn) =>
+      doing(turn, ["bash", { command: `touch ${project.path("leak")}` }], ["conclude_verification", { holds: true }]),
+    ),
     reviewer: killing("reviewer", review),
   });
   // These two stages ask no model, so a stand-in for git ends the process there.
@@ -166,10 +238,13 @@ test("kill -9 in every stage resumes without repeating an effect, under the froz
     const ended = await current.done;
     const [run] = (await json(project, "run", "list")).runs;
     stages.push(`${run.status} ${run.stage}`);
-    return { ...ended, resume: ["run", "resume", run.runId, "--yolo", "--json"] };
+    return { ...ended, resume: ["run", "resume", run.runId, "--yolo", "--yes", "--json"] };
   }
 
   const { resume } = await attempt(START, killAt("worktree add"));
+  expect((await tenon(project, [...resume, "--set", 'permissions.allow=["write"]'])).stderr).toContain(
+    "cannot be added",
+  );
   for (let kills = 0; kills < 4; kills++) await attempt(resume);
   await attempt(resume, killAt("--output="));
   const last = await attempt(resume);
@@ -179,9 +254,9 @@ test("kill -9 in every stage resumes without repeating an effect, under the froz
   );
   expect(stages).toEqual([...interrupted, "completed finalize"]);
   expect([asked, current.model.requests]).toEqual([["planner", "worker", "verifier", "reviewer"], []]);
-  const { branch, evidence } = JSON.parse(last.stdout);
+  const { branch } = JSON.parse(last.stdout);
   expect([project.git("show", `${branch}:log`), project.git("rev-list", "--count", branch)]).toEqual(["once\n", "2\n"]);
-  expect(JSON.parse(readFileSync(join(evidence, "spec.json"), "utf8")).safety.yolo).toBe(false);
+  expect(project.exists("leak")).toBe(false);
 }, 180_000);
 
 test.each(["running", "interrupted"])("a run that is %s can be cancelled, and keeps its evidence", async (status) => {

@@ -3,6 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { Host, UsageError, type Scope } from "tenon/plugin-api";
 import { Agent, Session, type SessionOptions } from "tenon/plugin-api/agent";
 import { Args, Terminal } from "tenon/plugin-api/cli";
+import { startDeadline } from "tenon/plugin-api/kit/deadline";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { printReport } from "tenon/plugin-api/kit/report";
 import { oneLine, printable, requireText } from "tenon/plugin-api/kit/text";
@@ -13,7 +14,7 @@ import { driveAndRecover, driveWorkflow, isWorkflow, load, runOf } from "./launc
 import { newPlan } from "./new-plan.ts";
 import { printResult } from "./report-commands.ts";
 import { drive, newRun, type Driving } from "./runs/runner.ts";
-import { checkStart, freeze, type LabelledCheck } from "./runs/spec.ts";
+import { addedRules, checkStart, freeze, type LabelledCheck } from "./runs/spec.ts";
 import { RunStore, type Run, type RunEvent } from "./runs/store.ts";
 
 const MAX_RECOVERIES = 20;
@@ -38,12 +39,20 @@ function printEvent(scope: Scope, event: RunEvent, run: Run): void {
 
 /** The session is never prompted, so none is stored. It gives the threads their model, permissions and budget. */
 async function inSession<T>(root: Scope, work: (driving: Driving) => Promise<T>, options?: SessionOptions): Promise<T> {
+  const late = new AbortController();
+  startDeadline(root.use(Args).string("timeout"), late)?.unref();
   const store = await RunStore.open(root);
   const session = await root.use(Agent).open(options);
+  const { signal, stderr } = root.use(Terminal);
+  let unfinished: string | undefined;
+  function onEvent(event: RunEvent, run: Run): void {
+    unfinished = event.type === "result" ? undefined : run.id;
+    printEvent(root, event, run);
+  }
   try {
-    const { signal } = root.use(Terminal);
-    return await work({ scope: session.scope, store, signal, onEvent: (event, run) => printEvent(root, event, run) });
+    return await work({ scope: session.scope, store, signal, deadline: late.signal, onEvent });
   } finally {
+    if (unfinished && !root.use(Args).has("json")) stderr.write(`\`tenon run resume ${unfinished}\` continues it.\n`);
     await session.close();
   }
 }
@@ -74,7 +83,7 @@ export function planNew(scope: Scope): Promise<number | void> {
       goal,
       isPhased: args.has("phased"),
       file: out && pathOf(scope, out),
-      signal: driving.signal,
+      signal: AbortSignal.any([driving.signal, driving.deadline ?? driving.signal]),
     });
     if (!args.has("run")) return printReport(scope, { file }, `${file}\n`);
     scope.use(Terminal).stderr.write(printable(`Wrote ${file}\n`));
@@ -126,8 +135,12 @@ export async function runStart(root: Scope): Promise<number> {
 export async function runResume(scope: Scope): Promise<number> {
   const run = (await RunStore.open(scope)).get(scope.use(Args).positionals[0] ?? "");
   if (run.result) return printResult(scope, run);
-  const widening = ["allow", "add-dir"].find((flag) => scope.use(Args).has(flag));
-  if (widening) throw usage(`A run keeps the permissions that it started with, so --${widening} cannot be added.`);
+  const [widening] = scope.use(Args).has("add-dir") ? ["--add-dir"] : addedRules(scope, run.spec);
+  if (widening)
+    throw usage(
+      `A run keeps the permissions that it started with, so ${widening} cannot be added.`,
+      "Take it out of the flags or the settings, and resume again.",
+    );
   const { cwd, safety, model, plannerModel, reviewerModel } = run.spec;
   async function resume(driving: Driving): Promise<Run> {
     // A model that is out of reach must not fail the run: the right flags can still resume it.

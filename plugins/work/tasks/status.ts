@@ -63,6 +63,7 @@ export function statusOf(task: TaskRecord, tasks: Graph["tasks"], isOpen: (owner
     summary: task.summary,
     proof: task.proof,
     obstacle: task.obstacle,
+    outage: task.notBefore && step?.kind === "thread" ? step.outage?.text : undefined,
     hasJob: job !== undefined,
     worktreeName: place?.worktree?.name ?? task.inherited,
     thread,

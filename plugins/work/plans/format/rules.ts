@@ -50,6 +50,8 @@ function stepProblems(step: Step, at: number, steps: readonly Step[]): Problem[]
   ];
 }
 
+export const writes = ({ kind }: Step): boolean => kind === "setup" || kind === "implement";
+
 export const hasReproducer = (steps: readonly Step[]): boolean => steps.some((step) => step.expected_result === "fail");
 
 /** Every command of every step must pass at the end, a reproducer included. */

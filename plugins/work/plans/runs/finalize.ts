@@ -8,7 +8,7 @@ import type { TaskStatus } from "tenon/plugin-api/tasks";
 import { stringify } from "yaml";
 import { recoveryOf, reproducersIn } from "./recovery.ts";
 import type { Result, Run, RunStore } from "./store.ts";
-import { finalChecks } from "./tasks.ts";
+import { finalChecks, stepsOf } from "./tasks.ts";
 
 interface Finalizing {
   readonly scope: Scope;
@@ -23,6 +23,9 @@ const EXACT = [
   "--no-ext-diff",
   "--no-textconv",
   "--no-color",
+  "--unified=3",
+  "--submodule=short",
+  "--ignore-submodules=none",
   "--src-prefix=a/",
   "--dst-prefix=b/",
 ];
@@ -51,6 +54,15 @@ function recordsOf(run: Run, tasks: readonly TaskStatus[]): [file: string, text:
   return texts.flatMap(([file, text]) => (text === undefined ? [] : [[file, text]]));
 }
 
+/** What the report steps found. An investigation without one is answered by its last reader. */
+function reportOf(run: Run, tasks: readonly TaskStatus[]): string | undefined {
+  const ids = new Set(stepsOf(run).flatMap(({ id, kind }) => (kind === "report" ? [id] : [])));
+  const readers = tasks.filter(({ kind, summary }) => kind === "work" && summary);
+  const reports = readers.filter(({ title }) => ids.has(title));
+  const chosen = reports.length === 0 && run.spec.intent === "investigate" ? readers.slice(-1) : reports;
+  return chosen.map(({ summary }) => summary).join("\n\n") || undefined;
+}
+
 export async function finalize(run: Run, { scope, store, tasks }: Finalizing): Promise<Result> {
   const { spec, ending = { status: "failed", detail: "" } } = run;
   const evidence = join(store.directoryOf(run), "evidence");
@@ -61,11 +73,13 @@ export async function finalize(run: Run, { scope, store, tasks }: Finalizing): P
   const tip = await git.commitOf(`refs/heads/${branch}`);
   // The commit that was reviewed, wherever the branch has gone since.
   const headCommit = tasks.find(({ kind }) => kind === "closing")?.result ?? tip;
+  // What a verifier or a reviewer committed was never checked. It stays in the worktree, off the branch.
+  if (headCommit && headCommit !== tip) await git.run("update-ref", `refs/heads/${branch}`, headCommit);
   await git.run("diff", ...EXACT, `--output=${join(evidence, PATCH)}`, base, headCommit ?? base);
-  const changedFiles = (await git.run("diff", "--name-only", "-z", base, headCommit ?? base))
+  const changedFiles = (await git.run("diff", "--name-only", "--no-renames", "-z", base, headCommit ?? base))
     .split("\0")
     .filter(Boolean);
-  const outcome = { ...ending, branch: tip && branch, headCommit, changedFiles };
+  const outcome = { ...ending, report: reportOf(run, tasks), branch: headCommit && branch, headCommit, changedFiles };
 
   const records = recordsOf(run, tasks);
   const result = json({ runId: run.id, specDigest: run.specDigest, baseCommit: base, ...outcome });

@@ -14,7 +14,13 @@ import type { Ending, Run, RunEvent, RunStore, Stage, StopReason } from "./store
 import { failureOf, finalChecks, roundOf, stageOf, STEPS_ROUND, stepsOf } from "./tasks.ts";
 
 const CANCEL_POLL_MS = 250;
-const OWN_REASONS: readonly string[] = ["approval_required", "budget_exhausted", "planning_failed", "provider_error"];
+const OWN_REASONS: readonly string[] = [
+  "approval_required",
+  "budget_exhausted",
+  "planning_failed",
+  "provider_error",
+  "timeout",
+];
 
 export interface Driving {
   /** The scope of the session whose threads do the work. */
@@ -22,6 +28,8 @@ export interface Driving {
   readonly store: RunStore;
   /** Leaves the run interrupted, so that it can be resumed. */
   readonly signal: AbortSignal;
+  /** Fails the run, with its reason. */
+  readonly deadline?: AbortSignal;
   readonly onEvent: (event: RunEvent, run: Run) => void;
 }
 
@@ -55,13 +63,18 @@ export async function drive(run: Run, driving: Driving): Promise<Run> {
 class Runner {
   #run: Run;
   readonly #driving: Driving;
-  readonly #cancelled = new AbortController();
+  /** Ends the run for good, wherever it stands. */
+  readonly #ended = new AbortController();
   readonly #signal: AbortSignal;
 
   constructor(run: Run, driving: Driving) {
     this.#run = run;
     this.#driving = driving;
-    this.#signal = AbortSignal.any([driving.signal, this.#cancelled.signal]);
+    this.#signal = AbortSignal.any([
+      driving.signal,
+      this.#ended.signal,
+      ...(driving.deadline ? [driving.deadline] : []),
+    ]);
   }
 
   async play(): Promise<Run> {
@@ -69,7 +82,8 @@ class Runner {
     if (!this.#run.ending) {
       const ending = await this.#work();
       signal.throwIfAborted();
-      this.#save({ ending });
+      // That advice is for a chat. A run goes on through its recovery plan.
+      this.#save({ ending: { ...ending, detail: ending.detail.replace(/\s*-c continues the session\./, "") } });
     }
     this.#enter("finalize");
     const records = await scope.use(Tasks).read(this.#run.spec.root, this.#run.id);
@@ -80,13 +94,14 @@ class Runner {
 
   async #work(): Promise<Ending> {
     const { store } = this.#driving;
-    const notice = (): unknown => store.cancellationOf(this.#run) !== undefined && this.#cancelled.abort();
+    const notice = (): unknown => store.cancellationOf(this.#run) !== undefined && this.#ended.abort();
     const timer = setInterval(notice, CANCEL_POLL_MS);
     try {
       notice();
       this.#signal.throwIfAborted();
       return await this.#stages();
-    } catch (error) {
+    } catch (thrown) {
+      const error: unknown = this.#signal.aborted ? this.#signal.reason : thrown;
       const detail = store.cancellationOf(this.#run);
       if (detail !== undefined) return { status: "cancelled", stopReason: "cancelled", detail };
       const code = codeOf(error) ?? "";
@@ -117,7 +132,7 @@ class Runner {
         (await this.#rounds(graph, place)) ?? { status: "completed", detail: graph.list().at(-1)?.proof?.review ?? "" }
       );
     } finally {
-      if (this.#cancelled.signal.aborted) await this.#stopAll(graph);
+      if (this.#signal.aborted && !this.#driving.signal.aborted) await this.#stopAll(graph);
       unsubscribe();
     }
   }
@@ -222,14 +237,17 @@ class Runner {
 
   async #stopAll(graph: TaskGraph): Promise<void> {
     for (const { id, state } of graph.list().toReversed())
-      if (state === "running" || state === "waiting")
-        graph.send({ type: "stop", id, reason: "The run was cancelled." });
+      if (state === "running" || state === "waiting") graph.send({ type: "stop", id, reason: "The run has ended." });
     await graph.settled(this.#driving.signal);
   }
 
   #observe(graph: TaskGraph, reports: readonly Report[]): void {
     for (const { id, taskId, text, at } of reports) this.#emit(`report ${id}`, { type: "report", taskId, text, at });
-    const stage = stageOf(graph.list());
+    const tasks = graph.list();
+    // The graph would wait for a key or a quota, for hours if need be, and nobody watches a run.
+    const refusal = tasks.find(({ outage }) => outage)?.outage;
+    if (refusal) this.#ended.abort(new TenonError(refusal, { code: "provider_error" }));
+    const stage = stageOf(tasks);
     if (stage !== this.#run.stage) this.#enter(stage);
   }
 

@@ -10,13 +10,18 @@ import { Permissions } from "tenon/plugin-api/permissions";
 import { Profiles } from "tenon/plugin-api/profiles";
 import { OrchestratorSettings } from "tenon/plugin-api/tasks";
 import { Workspace } from "tenon/plugin-api/workspace";
-import { checksOf } from "../format/rules.ts";
+import { checksOf, writes } from "../format/rules.ts";
 import type { Intent, Plan } from "../format/types.ts";
 import { PlanSettings } from "../settings.ts";
 
 export interface LabelledCheck {
   readonly label: string;
   readonly command: string;
+}
+
+interface PermissionRules {
+  readonly mode?: string;
+  readonly allow?: readonly string[];
 }
 
 export interface Spec {
@@ -41,17 +46,20 @@ export interface Spec {
   readonly packs: readonly string[];
   readonly maxRepairs: number;
   /** The settings that decide what its threads may do. */
-  readonly safety: { readonly yolo: boolean; readonly permissions?: object };
+  readonly safety: { readonly yolo: boolean; readonly requireSandbox?: true; readonly permissions?: PermissionRules };
 }
 
 const Yolo = defineSetting<boolean | undefined>("yolo");
-const PermissionSettings = defineSetting<object>("permissions");
+const RequireSandbox = defineSetting<boolean | undefined>("requireSandbox");
+const PermissionSettings = defineSetting<PermissionRules | undefined>("permissions");
 
 export const digestOf = (value: unknown): string =>
   `sha256:${createHash("sha256").update(JSON.stringify(value)).digest("hex")}`;
 
-function inferIntent(goal: string): Intent {
-  if (/^\s*(why|how|what|where|investigate|explain|find out)\b/i.test(goal)) return "investigate";
+/** An investigation needs no check, so it is never guessed for work that has checks or changes files. */
+function inferIntent({ goal, steps = [] }: Plan, hasChecks: boolean): Intent {
+  const mayOnlyRead = !hasChecks && !steps.some(writes);
+  if (mayOnlyRead && /^\s*(why|how|what|where|investigate|explain|find out)\b/i.test(goal)) return "investigate";
   return /\b(fix|bug|crash(es)?|broken|regression)\b/i.test(goal) ? "fix" : "create";
 }
 
@@ -79,8 +87,15 @@ async function safetyOf(scope: Scope): Promise<Spec["safety"]> {
   const mode = scope.has(Permissions) ? (await scope.load(Permissions)).mode(scope) : undefined;
   return {
     yolo: settings.get(Yolo) === true,
+    ...(settings.get(RequireSandbox) && { requireSandbox: true }),
     ...(mode && { permissions: { ...settings.get(PermissionSettings), mode } }),
   };
+}
+
+/** Allow rules add up over the layers of settings, so the frozen ones cannot replace those that came later. */
+export function addedRules(scope: Scope, { safety }: Spec): string[] {
+  const { allow = [] } = scope.use(Settings).get(PermissionSettings) ?? {};
+  return allow.filter((rule) => !safety.permissions?.allow?.includes(rule));
 }
 
 /** `scope` is a session's. */
@@ -89,9 +104,10 @@ export async function freeze(scope: Scope, plan: Plan, given: readonly LabelledC
   const { goal, hosts = [] } = plan;
   const { intent: named = plan.intent, maxRepairs } = scope.use(Settings).get(PlanSettings);
   const profile = await scope.use(Profiles).choose(scope, { name: plan.profile, directory: cwd, goal });
-  const intent = named ?? inferIntent(goal);
   const own = uniqueChecks(given, checksOf(plan));
-  const takesDefaults = intent !== "investigate" && (profile.wasNamed || own.length === 0);
+  const intent = named ?? inferIntent(plan, own.length > 0);
+  const isReading = intent === "investigate" && !plan.steps?.some(writes);
+  const takesDefaults = !isReading && (profile.wasNamed || own.length === 0);
   return {
     goal,
     intent,
@@ -99,11 +115,7 @@ export async function freeze(scope: Scope, plan: Plan, given: readonly LabelledC
     profile: profile.name,
     guidance: profile.guidance,
     shape: profile.shape,
-    checks: uniqueChecks(
-      own,
-      takesDefaults ? profile.defaultChecks : [],
-      intent === "investigate" ? [] : profile.requiredChecks,
-    ),
+    checks: uniqueChecks(own, takesDefaults ? profile.defaultChecks : [], isReading ? [] : profile.requiredChecks),
     hosts,
     root,
     cwd,
@@ -117,7 +129,7 @@ export async function freeze(scope: Scope, plan: Plan, given: readonly LabelledC
 
 /** For a run that starts from the user's checkout. */
 export async function checkStart(scope: Scope, { root, baseCommit, checks, intent }: Spec, plan?: Plan): Promise<void> {
-  if (checks.length === 0 && intent !== "investigate" && !plan?.phases) {
+  if (checks.length === 0 && (intent !== "investigate" || plan?.steps?.some(writes)) && !plan?.phases) {
     const remedy = plan
       ? "Give the plan or a step a verify command."
       : "Add --verify label=command, or a --profile that has checks.";

@@ -24,6 +24,7 @@ export type StopReason =
   | "budget_exhausted"
   | "planning_failed"
   | "provider_error"
+  | "timeout"
   | "cancelled"
   | "error";
 
@@ -34,6 +35,8 @@ export interface Ending {
 }
 
 export interface Result extends Ending {
+  /** What its report steps found. */
+  readonly report?: string | undefined;
   readonly branch?: string | undefined;
   readonly worktree?: string | undefined;
   readonly headCommit?: string | undefined;

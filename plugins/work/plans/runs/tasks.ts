@@ -1,6 +1,6 @@
 // A run's steps as tasks of the graph, and the graph's state as the run's.
 import type { Check, Replan, TaskPolicy, TaskStatus } from "tenon/plugin-api/tasks";
-import { checksOf } from "../format/rules.ts";
+import { checksOf, writes } from "../format/rules.ts";
 import type { Step } from "../format/types.ts";
 import { uniqueChecks, type LabelledCheck } from "./spec.ts";
 import type { Ending, Run, Stage, StopReason } from "./store.ts";
@@ -27,8 +27,14 @@ export const finalChecks = (run: Run): LabelledCheck[] =>
   uniqueChecks(run.spec.checks, checksOf({ verify: run.plan?.verify ?? [], steps: stepsOf(run) }));
 
 function policyOf(run: Run, isLast: boolean): TaskPolicy {
-  const { goal, hosts, baseCommit, reviewerModel, maxRepairs } = run.spec;
-  const checks = [...finalChecks(run).map(({ command }) => command), ...stepsOf(run).flatMap(existence)];
+  const { goal, intent, hosts, baseCommit, reviewerModel, maxRepairs } = run.spec;
+  // Else a worker that answers the review could deliver a change that nothing has checked.
+  const isUnchanging = intent === "investigate" && !run.continues && !stepsOf(run).some(writes);
+  const checks = [
+    ...finalChecks(run).map(({ command }) => command),
+    ...stepsOf(run).flatMap(existence),
+    ...(isUnchanging ? [`git diff --stat --exit-code ${baseCommit} HEAD`] : []),
+  ];
   return {
     worktrees: "shared",
     sharedName: run.worktree,
@@ -93,6 +99,7 @@ const REASONS: Record<NonNullable<TaskStatus["obstacle"]>, StopReason> = {
   review: "review_rejected",
   decision: "decision_required",
   budget: "budget_exhausted",
+  provider: "provider_error",
   error: "error",
 };
 

@@ -28,8 +28,9 @@ function afterThread(
   now: number,
 ): Move {
   if (result.ended === "account") return afterOutage(task, step, result, now);
+  if (result.ended === "stopped") return halt({ ...task, obstacle: "budget" }, "stopped", result.text);
   if (result.ended !== "done")
-    return halt({ ...task, obstacle: result.ended === "stopped" ? "budget" : "error" }, result.ended, result.text);
+    return halt({ ...task, obstacle: result.byProvider ? "provider" : "error" }, "failed", result.text);
   const { text, calls } = result;
   const { role } = step;
   if (role === "triage") return afterTriage(task, calls["conclude_triage"], tree);

@@ -4,7 +4,11 @@ import { TenonError, UsageError } from "tenon/plugin-api";
 const MAX_MS = 2 ** 31 - 1;
 
 /** Aborts `controller` once a `--timeout` has passed. A bare number is seconds. Returns the timer. */
-export function startDeadline(duration: string | undefined, controller: AbortController): NodeJS.Timeout | undefined {
+export function startDeadline(
+  duration: string | undefined,
+  controller: AbortController,
+  remedy?: string,
+): NodeJS.Timeout | undefined {
   if (duration === undefined) return undefined;
   const parts = duration.trim().split(/(?<=[a-z])\s*(?=\d)/i);
   const total = parts.reduce((sum, part) => sum + ms((/^[\d.]*$/.test(part) ? `${part}s` : part) as ms.StringValue), 0);
@@ -16,7 +20,7 @@ export function startDeadline(duration: string | undefined, controller: AbortCon
   }
   const error = new TenonError(`The run was stopped after ${duration} (--timeout).`, {
     code: "timeout",
-    remedy: "Continue it with -c, or allow more time.",
+    remedy,
   });
   return setTimeout(() => controller.abort(error), total);
 }
