@@ -30,7 +30,7 @@ jobs:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           GOAL: ${{ inputs.goal }}
         run: |
-          tenon run start --goal="$GOAL" --verify "test=npm test" --sandbox --max-turns 300 \
+          tenon run start --goal="$GOAL" --verify "test=npm test" --sandbox --max-turns 300 --timeout 50m \
             --set "orchestrator.setUp=npm ci" --set 'orchestrator.hosts=["npm"]' \
             --follow --json > "$RUNNER_TEMP/result.json"
       - name: Export the evidence

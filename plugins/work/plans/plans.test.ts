@@ -51,6 +51,22 @@ test.each([
   expect(() => readPlanFile(project.path("p.yaml"))).toThrow(project.path("p.yaml") + message);
 });
 
+test("plan run tells of a bad file before it looks for a model", async () => {
+  expect((await tenon(new Project(), ["plan", "run", "p.yaml"])).stderr).toContain("There is no file");
+});
+
+test("an investigation delivers no change, even through its recovery", async () => {
+  const project = projectWith({ "p.yaml": "goal: Why 41?\nsteps: [{ id: tell, kind: report, instruction: Say. }]" });
+  const players = {
+    worker: (turn) => (turn.title.startsWith("Closing") ? mending(turn) : reply("Because.")),
+    verifier: (turn) => doing(turn, ["conclude_verification", { holds: turn.history.includes("+42") }]),
+  };
+
+  const result = await play(project, players, "plan", "run", "p.yaml", "--recover", "1", "--set", "plans.maxRepairs=1");
+
+  expect(result).toMatchObject({ code: 1, continues: expect.any(String), detail: expect.stringContaining("git diff") });
+});
+
 test("a node's intent holds its plan to a reproducer", async () => {
   const project = new Project({
     "p.yaml": PLAN,

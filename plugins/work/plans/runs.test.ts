@@ -25,10 +25,10 @@ async function start(players, args = [], project = committedProject(FILES)) {
 }
 
 test("a run goes through its stages to a branch, a patch and evidence, and leaves the checkout alone", async () => {
-  const { code, result, project, model } = await start({ worker: running("echo 42 > answer") }, [
-    "--reviewer-model",
-    "strict",
-  ]);
+  const { code, result, project, model } = await start(
+    { worker: running("echo 42 > answer; mkdir __pycache__; touch __pycache__/a.pyc") },
+    ["--reviewer-model", "strict"],
+  );
 
   expect({ code, ...result }).toMatchObject({ code: 0, status: "completed", changedFiles: ["answer"] });
   expect([project.read("answer"), project.git("status", "--porcelain")]).toEqual(["41\n", ""]);

@@ -9,6 +9,7 @@ import { printReport } from "tenon/plugin-api/kit/report";
 import { oneLine, printable, requireText } from "tenon/plugin-api/kit/text";
 import { maskingIn } from "tenon/plugin-api/kit/verify-command";
 import { Models } from "tenon/plugin-api/models";
+import { readPlanFile } from "./format/read.ts";
 import type { Plan } from "./format/types.ts";
 import { driveAndRecover, driveWorkflow, isWorkflow, load, runOf } from "./launch.ts";
 import { newPlan } from "./new-plan.ts";
@@ -68,11 +69,13 @@ async function runFile(path: string, driving: Driving): Promise<Run> {
   return driveAndRecover(await runOf(scope, store, file.content), recoveries, driving);
 }
 
-export const planRun = async (scope: Scope): Promise<number> =>
-  printResult(
-    scope,
-    await inSession(scope, (driving) => runFile(pathOf(scope, scope.use(Args).positionals[0] ?? ""), driving)),
-  );
+export async function planRun(scope: Scope): Promise<number> {
+  const path = pathOf(scope, scope.use(Args).positionals[0] ?? "");
+  // A fault in what was typed is told before a model is looked for.
+  recoveriesOf(scope);
+  readPlanFile(path);
+  return printResult(scope, await inSession(scope, (driving) => runFile(path, driving)));
+}
 
 export function planNew(scope: Scope): Promise<number | void> {
   const args = scope.use(Args);

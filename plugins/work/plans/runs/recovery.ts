@@ -26,7 +26,8 @@ export function recoveryOf(run: Run, tasks: readonly TaskStatus[]): Plan | undef
     kind: "inspect",
     instruction: `${failure}\n\nFind the cause, and say how to get past it.`,
   };
-  const mend: Step = { id: "repair", kind: "setup", instruction: `${failure}\n\nMend that.` };
+  const kind = spec.intent === "investigate" ? "report" : "setup";
+  const mend: Step = { id: "repair", kind, instruction: `${failure}\n\nMend that.` };
   const redo = left.filter(({ id }) => id !== inspect.id).map(({ depends_on: _order, ...step }) => step);
   const steps = [inspect, ...(redo.length + phases.length > 0 ? redo : [mend])];
   return { goal: spec.goal, recovers: run.id, verify, steps, ...(phases.length > 0 && { phases }) };

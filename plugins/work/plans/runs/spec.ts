@@ -26,7 +26,7 @@ interface PermissionRules {
 
 export interface Spec {
   readonly goal: string;
-  /** What an earlier run found. */
+  /** What the run before it in a workflow found. Absent if there was none. */
   readonly background?: string | undefined;
   readonly intent: Intent;
   /** The intent `fix` was asked for, not guessed. */

@@ -28,8 +28,9 @@ export const finalChecks = (run: Run): LabelledCheck[] =>
 
 function policyOf(run: Run, isLast: boolean): TaskPolicy {
   const { goal, intent, hosts, baseCommit, reviewerModel, maxRepairs } = run.spec;
+  const isFromBase = run.spec.background === undefined;
   // Else a worker that answers the review could deliver a change that nothing has checked.
-  const isUnchanging = intent === "investigate" && !run.continues && !stepsOf(run).some(writes);
+  const isUnchanging = intent === "investigate" && isFromBase && !stepsOf(run).some(writes);
   const checks = [
     ...finalChecks(run).map(({ command }) => command),
     ...stepsOf(run).flatMap(existence),

@@ -22,8 +22,9 @@ const UNHIDE = `unmark() { git ls-files -z :/ | git update-index -z "$1" --stdin
 const INSTALLED = ["node_modules", ".venv", "venv", "vendor", "/target"];
 const CLEARED = "Git-ignored files are not delivered, so they were removed before this check ran.";
 
-/** It runs as a check does, so that the repository's hooks run, and in the sandbox. */
-const COMMIT = `git add --all && { git diff --cached --quiet || {
+/** It runs as a check does, so that the repository's hooks run, and in the sandbox. Python's caches are no work. */
+const COMMIT = `git clean -dfq ':(top,glob)**/__pycache__/**'
+git add --all && { git diff --cached --quiet || {
   git config user.email >/dev/null || set -- -c user.name=tenon -c user.email=tenon@localhost
   git "$@" commit --quiet --message "$subject"; }; }`;
 
