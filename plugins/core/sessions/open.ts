@@ -2,6 +2,7 @@ import { Host, type Scope } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
 import type { SessionLog, SessionTarget } from "tenon/plugin-api/sessions";
 import { Workspace } from "tenon/plugin-api/workspace";
+import { inBulk } from "./bulk-read.ts";
 import type { Store } from "./directory.ts";
 import type { Place } from "./elsewhere.ts";
 import { Log, type Opening } from "./log.ts";
@@ -46,7 +47,9 @@ export async function openLog(given: SessionTarget, scope: Scope, open: () => Pr
     return again;
   }
   const opening = store ? await openingOf({ store, scope, blank }, target) : { session: blank };
-  const log = new Log(store, { ...opening, fresh: isRequested && args.has("fresh") });
+  const read = (): Log => new Log(store, { ...opening, fresh: isRequested && args.has("fresh") });
+  // A program that embeds tenon keeps V8's flags to itself.
+  const log = opening.session === blank || scope.use(Host).isEmbedded ? read() : inBulk(read);
   if (isRequested && args.has("name")) log.name = args.string("name");
   // A copy that the command line asks for waits for its first entry, so that a usage error leaves none behind.
   if (opening.copied && !isRequested) log.moveTo(log.entries.at(-1)?.id ?? null);

@@ -3,6 +3,7 @@ import { foldKey } from "tenon/plugin-api/kit/front-matter";
 import { installationRoot } from "tenon/plugin-api/kit/plugin-paths";
 import { usableName, type Format } from "tenon/plugin-api/kit/resource-files";
 import { maskingIn } from "tenon/plugin-api/kit/verify-command";
+import { shellQuoted } from "tenon/plugin-api/kit/shell-quote";
 
 export interface Definition {
   readonly name: string;
@@ -42,11 +43,9 @@ export const FORMAT: Format<Definition> = {
   },
 };
 
-const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
-
 /** A check cannot see tenon's home, and tenon may not be on the PATH. */
 const ownCommand = (words: string): string =>
-  `TENON_HOME="$(mktemp -d)" ${quoted(process.execPath)} ${quoted(join(installationRoot(), "dist/tenon.js"))} ${words}`;
+  `TENON_HOME="$(mktemp -d)" ${shellQuoted(process.execPath)} ${shellQuoted(join(installationRoot(), "dist/tenon.js"))} ${words}`;
 
 const profile = (name: string, description: string, rest: Partial<Definition>): Definition => ({
   name,

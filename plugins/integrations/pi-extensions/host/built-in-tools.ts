@@ -7,6 +7,7 @@ import { withRealPaths } from "tenon/plugin-api/kit/real-effects";
 import { Permissions } from "tenon/plugin-api/permissions";
 import { Tools, type Tool, type ToolContext, type ToolOutput } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
+import { shellQuoted } from "tenon/plugin-api/kit/shell-quote";
 import type { Fields, PiTool } from "../shapes.ts";
 import { resultOf } from "../tools.ts";
 
@@ -95,8 +96,6 @@ async function demandPermission(
   if (refusal) throw new Error(`Refused: ${refusal.reason}`);
 }
 
-const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
-
 /** Only the command and its timeout are passed on, so that no call can ask its way out of the sandbox unseen. */
 async function runShell(
   tool: Tool<Fields>,
@@ -124,8 +123,10 @@ async function runShell(
   await demandPermission("bash", tool, { command }, call, call.scope);
   const changes = Object.keys({ ...usual.env, ...env })
     .filter((key) => env[key] !== usual.env[key])
-    .map((key) => (env[key] === undefined ? `unset ${quoted(key)}` : `export ${quoted(`${key}=${env[key]}`)}`));
-  return tool.run({ command: [`cd ${quoted(cwd)} || exit`, ...changes, command].join("\n"), timeout }, call);
+    .map((key) =>
+      env[key] === undefined ? `unset ${shellQuoted(key)}` : `export ${shellQuoted(`${key}=${env[key]}`)}`,
+    );
+  return tool.run({ command: [`cd ${shellQuoted(cwd)} || exit`, ...changes, command].join("\n"), timeout }, call);
 }
 
 async function runOnFiles(

@@ -1,5 +1,6 @@
 // A run's steps as tasks of the graph, and the graph's state as the run's.
 import type { Check, Replan, TaskPolicy, TaskStatus } from "tenon/plugin-api/tasks";
+import { shellQuoted } from "tenon/plugin-api/kit/shell-quote";
 import { checksOf, writes } from "../format/rules.ts";
 import type { Step } from "../format/types.ts";
 import { uniqueChecks, type LabelledCheck } from "./spec.ts";
@@ -16,9 +17,8 @@ const MANNERS = {
   implement: undefined,
 } as const;
 
-const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
-
-const existence = ({ expected_paths: paths = [] }: Step): string[] => paths.map((path) => `test -e ${quoted(path)}`);
+const existence = ({ expected_paths: paths = [] }: Step): string[] =>
+  paths.map((path) => `test -e ${shellQuoted(path)}`);
 
 export const stepsOf = ({ plan, planned }: Run): Step[] => [...(plan?.steps ?? []), ...Object.values(planned).flat()];
 
