@@ -1,12 +1,10 @@
 // What the built program spends on starting a script, and on a call from one. A plugin times both in the process.
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { chatChunk } from "../../fixtures/model/wires/chat.ts";
+import { instantModel } from "./instant-model.ts";
 
 const PLUGIN = `
 import { readdirSync, readFileSync } from "node:fs";
@@ -72,15 +70,8 @@ export default (ctx) => {
 };`;
 
 const root = mkdtempSync(join(tmpdir(), "tenon-bench-"));
-const server = createServer((request, response) =>
-  request.resume().on("end", () => {
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(`${chatChunk({ content: "Done." }, "stop")}data: [DONE]\n\n`);
-  }),
-);
-await once(server.listen(0, "127.0.0.1"), "listening");
+const { server, args: model } = await instantModel();
 writeFileSync(join(root, "bench.ts"), PLUGIN);
-const model = ["--base-url", `http://127.0.0.1:${server.address().port}/v1`, "--model", "scripted"];
 const args = [
   join(import.meta.dirname, "../../dist/tenon.js"),
   ...model,

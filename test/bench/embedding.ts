@@ -1,27 +1,18 @@
 // One prompt through print mode, RPC and the SDK: in a new process, and in one that is running.
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { chatChunk } from "../../fixtures/model/wires/chat.ts";
+import { instantModel } from "./instant-model.ts";
 
 const ROUNDS = Number(process.argv[2] ?? 21);
 const [TENON, SDK] = ["tenon.js", "sdk.js"].map((name) => join(import.meta.dirname, "../../dist", name));
 const { createAgent, RpcClient } = createRequire(import.meta.url)(SDK);
 const root = mkdtempSync(join(tmpdir(), "tenon-bench-"));
 
-const server = createServer((request, response) =>
-  request.resume().on("end", () => {
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(`${chatChunk({ content: "Done." }, "stop")}data: [DONE]\n\n`);
-  }),
-);
-await once(server.listen(0, "127.0.0.1"), "listening");
-const args = ["--base-url", `http://127.0.0.1:${server.address().port}/v1`, "--model", "scripted"];
+const { server, args } = await instantModel();
 const cwd = join(root, "project");
 const env = { PATH: process.env.PATH, HOME: root, TENON_HOME: join(root, "home"), TENON_FIND_LOCAL_SERVERS: "0" };
 mkdirSync(cwd);

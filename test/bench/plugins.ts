@@ -1,26 +1,18 @@
 // What 100 installed but unused plugins, or 200 skills, add to `tenon -p`, from spawn to exit.
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { chatChunk } from "../../fixtures/model/wires/chat.ts";
+import { instantModel } from "./instant-model.ts";
 
 const [PLUGINS, ROUNDS] = [100, Number(process.argv[2] ?? 41)];
 const TENON = join(import.meta.dirname, "../../dist/tenon.js");
 const root = mkdtempSync(join(tmpdir(), "tenon-bench-"));
 const run = promisify(execFile);
 
-const server = createServer((request, response) =>
-  request.resume().on("end", () => {
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(`${chatChunk({ content: "Done." }, "stop")}data: [DONE]\n\n`);
-  }),
-);
-await once(server.listen(0, "127.0.0.1"), "listening");
-const prompt = ["--base-url", `http://127.0.0.1:${server.address().port}/v1`, "--model", "scripted", "-p", "Go."];
+const { server, args: model } = await instantModel();
+const prompt = [...model, "-p", "Go."];
 
 function tenon(home, args) {
   const env = { PATH: process.env.PATH, HOME: root, TENON_HOME: join(root, home), TENON_FIND_LOCAL_SERVERS: "0" };
