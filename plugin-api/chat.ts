@@ -58,6 +58,10 @@ export interface ChatOptions {
   readonly onboarding?: boolean;
   /** Called with each session's scope before the session opens. */
   readonly setUp?: SessionOptions["setUp"];
+  /** The first session, in place of the command line's. The command line's prompts are then not sent. */
+  readonly session?: Parameters<Chat["open"]>[0];
+  /** Its sessions have no `Ui` and fire no `ChatOpened`, as in a headless run. `ui` still hears of failures. */
+  readonly unattended?: boolean | undefined;
 }
 
 export interface Chats {

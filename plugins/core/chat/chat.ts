@@ -101,7 +101,7 @@ export class SessionChat implements Chat {
       ...options,
       settings: (this.settings ?? options.settings) && { ...this.settings, ...options.settings },
       setUp: (scope) => {
-        scope.provide(Ui, this.#options.ui);
+        if (!this.#options.unattended) scope.provide(Ui, this.#options.ui);
         scope.provide(Chat, this);
         return this.#options.setUp?.(scope);
       },
@@ -112,7 +112,7 @@ export class SessionChat implements Chat {
       if (event.type === "agent_settled" && event.errorMessage) this.#report(event.errorMessage);
     });
     for (const listener of this.#listeners) listener(session);
-    await session.scope.notify(ChatOpened, session);
+    if (!this.#options.unattended) await session.scope.notify(ChatOpened, session);
   }
 
   async reload(): Promise<void> {

@@ -13,8 +13,8 @@ export default definePlugin((ctx) => {
   ctx.provide(Chats, {
     async start(scope, options) {
       const chat = new SessionChat(scope, options);
-      await openFirstSession(chat, scope, options);
-      chat.started = chat.submitArguments();
+      await (options.session ? chat.open(options.session) : openFirstSession(chat, scope, options));
+      if (!options.session) chat.started = chat.submitArguments();
       return chat;
     },
   });

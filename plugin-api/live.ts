@@ -1,0 +1,64 @@
+// Chats that outlive a connection: any number of clients may watch one, and any of them may answer its questions.
+import type { SessionOptions } from "./agent.ts";
+import type { Chat } from "./chat.ts";
+import type { SessionEvent } from "./events.ts";
+import type { Scope, Undo } from "./scope.ts";
+import { defineService } from "./tokens.ts";
+import type { Picker, Question, Slot, TextRequest } from "./ui.ts";
+import type { View } from "./views.ts";
+
+/** A question that waits. Its id cannot be guessed, and is never used again. */
+export type OpenDialog = { readonly id: string } & (
+  | ({ readonly kind: "select" } & Omit<Question, "signal">)
+  | ({ readonly kind: "pick" } & Omit<Picker, "signal">)
+  | { readonly kind: "input"; readonly request: Omit<TextRequest, "signal"> }
+);
+
+export interface PlacedView {
+  readonly slot: Slot;
+  readonly name: string;
+  readonly view?: View | undefined;
+}
+
+/** What plugins do with the chat's `Ui`, and what becomes of the chat. All of it is JSON. */
+export type LiveEvent =
+  | SessionEvent
+  | { readonly type: "dialog_opened"; readonly dialog: OpenDialog }
+  | { readonly type: "dialog_closed"; readonly id: string }
+  | { readonly type: "view_shown"; readonly view: View }
+  | ({ readonly type: "view_placed" } & PlacedView)
+  | { readonly type: "draft_set" | "copied" | "title_set"; readonly text: string }
+  /** The chat has turned to another session, or opened its own again: draw it from the log. */
+  | { readonly type: "session_opened"; readonly id: string }
+  | { readonly type: "chat_closed" };
+
+export interface LiveChat {
+  readonly chat: Chat;
+  /** The `door` that opened it. */
+  readonly door: string;
+  /** Oldest first. They wait until they are answered or their run ends, whether or not anybody watches. */
+  readonly dialogs: readonly OpenDialog[];
+  readonly placed: readonly PlacedView[];
+  /** No value dismisses the dialog. False if it no longer waits, or the value is not one that it offers. */
+  answer(dialogId: string, value: string | undefined, action?: string): boolean;
+  /** The listener must not wait for its client. The chat stays open while it is watched. */
+  watch(listener: (event: LiveEvent) => void): Undo;
+}
+
+export interface LiveOptions extends Pick<SessionOptions, "target" | "model" | "settings" | "setUp"> {
+  /** Who is opening it, such as `web` or `telegram`. */
+  readonly door: string;
+  /** The session has no `Ui`, so what needs approval is refused, as in a headless run. */
+  readonly unattended?: boolean;
+}
+
+/** A chat that nobody watches and that has nothing to do is closed after a while. Its session can be opened again. */
+export interface LiveChats {
+  /** If the target is `named` or `existing` and that session is live, it is that chat, with the options that it has. */
+  open(scope: Scope, options: LiveOptions): Promise<LiveChat>;
+  /** By the id of its current session. */
+  get(sessionId: string): LiveChat | undefined;
+  list(): readonly LiveChat[];
+}
+
+export const LiveChats = defineService<LiveChats>("live-chats");
