@@ -8,6 +8,22 @@ import type { Ui } from "./ui.ts";
 /** `handled` is a command that sent no prompt. */
 export type Disposition = "started" | "queued" | "handled";
 
+export interface Suggestion {
+  readonly label: string;
+  readonly detail?: string | undefined;
+  /** Replaces the text from `Suggestions.from` to the cursor. */
+  readonly insert: string;
+  /** Whether Enter also sends the line. */
+  readonly sends?: boolean;
+}
+
+export interface Suggestions {
+  readonly from: number;
+  readonly items: readonly Suggestion[];
+  /** Whether Enter takes the first item, or leaves what was typed alone. */
+  readonly isEager: boolean;
+}
+
 /** One person's place at a frontend: the session that they see now, and what their typing means. */
 export interface Chat {
   /** It changes with `open`. Take services from its scope, and keep none across a change. */
@@ -20,6 +36,8 @@ export interface Chat {
   submit(input: Input, options?: { readonly followUp?: boolean }): Promise<void>;
   /** As `submit`, for programs: `!` and `@file` are ordinary text, and it rejects if the input is not accepted. */
   send(input: Input, options?: { readonly followUp?: boolean }): Promise<Disposition>;
+  /** Completes `/commands`, their arguments and `@files`. `typed` is the text before the cursor. */
+  suggest(typed: string): Promise<Suggestions | undefined>;
   /** Runs a `!command` or, if `isPrivate`, a `!!command`. */
   shell(
     command: string,

@@ -211,6 +211,8 @@ export interface Tasks {
   open(scope: Scope, graph?: string): Promise<TaskGraph>;
   /** Runs nothing. */
   read(root: string, graph?: string): Promise<TaskRecords>;
+  /** The names of the project's graphs that have unfinished tasks. The orchestrator's is the empty string. */
+  unfinished(root: string): Promise<string[]>;
   /** Whether the project has unfinished tasks, or the session has any. It is quick. */
   concern(root: string, sessionId: string): Promise<{ readonly project: boolean; readonly session: boolean }>;
 }

@@ -27,9 +27,14 @@ export interface Card {
   readonly body?: View | undefined;
 }
 
-/** Named after its tool. `result` is absent while the call runs, and the arguments may be invalid. */
-export const ToolRenderers =
-  definePoint<(call: Pick<ToolCall, "name" | "arguments">, result?: ToolResultMessage) => Card>("toolRenderers");
+/** `result` is absent while the call runs, and the arguments may be invalid. */
+export type ToolRenderer = (call: Pick<ToolCall, "name" | "arguments">, result?: ToolResultMessage) => Card;
 
-/** Named after a notice's `customType`. Returning nothing hides the notice. */
-export const NoticeRenderers = definePoint<(notice: CustomMessage) => View | undefined>("noticeRenderers");
+/** Named after its tool. */
+export const ToolRenderers = definePoint<ToolRenderer>("toolRenderers");
+
+/** Returning nothing hides the notice. */
+export type NoticeRenderer = (notice: CustomMessage) => View | undefined;
+
+/** Named after a notice's `customType`. */
+export const NoticeRenderers = definePoint<NoticeRenderer>("noticeRenderers");

@@ -1,4 +1,4 @@
-import type { TaskRecords } from "../tasks.ts";
+import type { TaskRecords, TaskStatus } from "../tasks.ts";
 import { passageOf } from "./full-text.ts";
 import { localTime } from "./time.ts";
 
@@ -18,4 +18,17 @@ export function searchReports(records: TaskRecords, query: string): string {
     hits.map(({ author, text, at }) => `${localTime(at)} ${author}: ${passageOf(text, query, 500)}`).join("\n") ||
     "Nothing found."
   );
+}
+
+/** Each task after those it depends on, with the length of the longest chain that leads to it. */
+export function inOrder(tasks: readonly TaskStatus[]): { task: TaskStatus; depth: number }[] {
+  const depths = new Map<string, number>();
+  const shown = new Set(tasks.map(({ id }) => id));
+  for (let left = tasks; left.length > 0; left = left.filter(({ id }) => !depths.has(id))) {
+    for (const { id, dependsOn } of left) {
+      const above = dependsOn.filter((other) => shown.has(other)).map((other) => depths.get(other) ?? NaN);
+      if (!above.includes(NaN)) depths.set(id, Math.max(-1, ...above) + 1);
+    }
+  }
+  return tasks.map((task) => ({ task, depth: depths.get(task.id) ?? 0 })).toSorted((a, b) => a.depth - b.depth);
 }

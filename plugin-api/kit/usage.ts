@@ -1,5 +1,6 @@
 import type { TokenCounts, Usage } from "../messages.ts";
 import type { Prices } from "../models.ts";
+import type { Entry } from "../sessions.ts";
 
 const NONE: TokenCounts = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 
@@ -27,4 +28,10 @@ export const NO_USAGE: Usage = priceUsage(NONE);
 export function addUsage(a: Usage, b: Usage): Usage {
   const [counts, cost] = [combine(a, b, (x, y) => x + y), combine(a.cost, b.cost, (x, y) => x + y)];
   return { ...counts, totalTokens: total(counts), cost: { ...cost, total: total(cost) } };
+}
+
+/** In US dollars. */
+export function costOf(entry: Entry): number {
+  const spender = entry.type === "message" ? entry.message : entry;
+  return ("usage" in spender && spender.usage?.cost.total) || 0;
 }

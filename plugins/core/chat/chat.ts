@@ -1,7 +1,14 @@
 import { setImmediate } from "node:timers/promises";
 import { explain, TenonError, type Scope, type SettingValues, type Undo } from "tenon/plugin-api";
 import { Agent, type Input, type Session } from "tenon/plugin-api/agent";
-import { Chat, ChatLeaving, ChatOpened, type ChatOptions, type Disposition } from "tenon/plugin-api/chat";
+import {
+  Chat,
+  ChatLeaving,
+  ChatOpened,
+  type ChatOptions,
+  type Disposition,
+  type Suggestions,
+} from "tenon/plugin-api/chat";
 import { attachFile, textBlocks, withoutAttachments } from "tenon/plugin-api/kit/attachments";
 import { promptWords } from "tenon/plugin-api/kit/prompt-words";
 import { textOf } from "tenon/plugin-api/kit/text";
@@ -10,6 +17,7 @@ import { Slash } from "tenon/plugin-api/slash";
 import { Ui } from "tenon/plugin-api/ui";
 import { attachMentions } from "./mentions.ts";
 import { runShell } from "./shell.ts";
+import type { Suggester } from "./suggestions.bundle.ts";
 
 export class SessionChat implements Chat {
   readonly closed: Promise<void>;
@@ -20,6 +28,7 @@ export class SessionChat implements Chat {
   readonly #options: ChatOptions;
   readonly #listeners = new Set<(session: Session) => void>();
   #session: Session | undefined;
+  #suggester: Promise<Suggester> | undefined;
   #commands = new AbortController();
   /** Prompts are sent in the order typed, however long their files take. */
   #sending: Promise<void> = Promise.resolve();
@@ -58,6 +67,11 @@ export class SessionChat implements Chat {
     const blocks = typeof input === "string" ? textBlocks(input) : input;
     const outcome = textOf(blocks).startsWith("/") ? await this.#runCommand(blocks, followUp, false) : undefined;
     return outcome ?? this.#send(blocks, followUp);
+  }
+
+  async suggest(typed: string): Promise<Suggestions | undefined> {
+    this.#suggester ??= import("./suggestions.bundle.ts").then(({ Suggester }) => new Suggester(this.session.scope));
+    return (await this.#suggester).suggest(typed);
   }
 
   shell(command: string, { isPrivate = false, signal }: Parameters<Chat["shell"]>[1] = {}): ReturnType<Chat["shell"]> {
@@ -108,6 +122,7 @@ export class SessionChat implements Chat {
     });
     await previous?.close();
     this.#session = session;
+    this.#suggester = undefined;
     session.subscribe((event) => {
       if (event.type === "agent_settled" && event.errorMessage) this.#report(event.errorMessage);
     });

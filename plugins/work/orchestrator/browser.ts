@@ -2,10 +2,11 @@
 import { explain } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import type { SlashContext, SlashResult } from "tenon/plugin-api/slash";
+import { inOrder } from "tenon/plugin-api/kit/task-reports";
 import type { TaskCommand, TaskGraph, TaskStatus } from "tenon/plugin-api/tasks";
 import { Ui } from "tenon/plugin-api/ui";
 import { graphOf } from "./supervision.ts";
-import { detailsOf, inOrder, isCurrent, lineOf, progressOf } from "./text.ts";
+import { detailsOf, isCurrent, lineOf, progressOf } from "./text.ts";
 
 type Action = (task: TaskStatus, ui: Ui) => Promise<TaskCommand | undefined>;
 

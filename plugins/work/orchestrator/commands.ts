@@ -4,8 +4,9 @@ import { Args, Terminal } from "tenon/plugin-api/cli";
 import { Git, removeWorktree } from "tenon/plugin-api/kit/git";
 import { projectRoot } from "tenon/plugin-api/kit/paths";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
+import { inOrder } from "tenon/plugin-api/kit/task-reports";
 import { Tasks, type TaskRecords, type TaskStatus } from "tenon/plugin-api/tasks";
-import { detailsOf, inOrder, isUnfinished, progressOf } from "./text.ts";
+import { detailsOf, isUnfinished, progressOf } from "./text.ts";
 
 const rootOf = (scope: Scope): string => projectRoot(scope.use(Host).cwd);
 const recordsOf = (scope: Scope): Promise<TaskRecords> => scope.use(Tasks).read(rootOf(scope));

@@ -1,11 +1,12 @@
 // The graph and its live threads, kept in sight beside the conversation.
 import { SessionOpened, type Session } from "tenon/plugin-api/agent";
 import type { SessionEvent } from "tenon/plugin-api/events";
+import { inOrder } from "tenon/plugin-api/kit/task-reports";
 import { oneLine, textOf } from "tenon/plugin-api/kit/text";
 import type { TaskGraph, TaskState, TaskStatus } from "tenon/plugin-api/tasks";
 import { Ui } from "tenon/plugin-api/ui";
 import type { ListItem, View } from "tenon/plugin-api/views";
-import { inOrder, isUnfinished, pullRequestOf } from "./text.ts";
+import { isUnfinished, pullRequestOf } from "./text.ts";
 
 const REDRAW_MS = 200;
 const MAX_TASKS = 40;

@@ -12,6 +12,9 @@ const CONCERN = `
   SELECT max(state NOT IN ('completed', 'closed') OR owner = @session) AS project, max(owner = @session) AS session
   FROM graphs JOIN tasks ON graph = key WHERE root = @root AND name = ''`;
 
+const UNFINISHED = `
+  SELECT DISTINCT name FROM graphs JOIN tasks ON graph = key WHERE root = ? AND state NOT IN ('completed', 'closed')`;
+
 export default definePlugin((ctx) => {
   const file = join(ctx.use(Host).home, "tasks.db");
   const graphs = new WeakMap<Session, Map<string, Promise<TaskGraph>>>();
@@ -36,6 +39,7 @@ export default definePlugin((ctx) => {
       return graph;
     },
     read: async (root, name = "") => (await import("./engine.bundle.ts")).readGraph(await database(), root, name, ctx),
+    unfinished: async (root) => (await database()).prepare<[string], string>(UNFINISHED).pluck().all(root),
     async concern(root, session) {
       type Row = { project: number | null; session: number | null };
       const row = existsSync(file)

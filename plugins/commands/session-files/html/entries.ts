@@ -1,9 +1,10 @@
 import { extname } from "node:path";
+import { escape } from "tenon/plugin-api/kit/safe-markup";
 import { oneLine, printable, textOf } from "tenon/plugin-api/kit/text";
 import { localTime } from "tenon/plugin-api/kit/time";
 import type { AssistantMessage, InputBlock, ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
 import type { Entry } from "tenon/plugin-api/sessions";
-import { code, diff, escape, image, markdown } from "./markup.ts";
+import { code, diff, image, markdown } from "./markup.ts";
 
 export interface Calls {
   /** The result that a call got on this branch. */

@@ -1,12 +1,12 @@
 // One page with no script, which may load nothing: so even a slip in escaping could run nothing.
 import { pathTo } from "tenon/plugin-api/kit/live-entries";
+import { escape } from "tenon/plugin-api/kit/safe-markup";
 import { oneLine, textOf } from "tenon/plugin-api/kit/text";
 import { localTime } from "tenon/plugin-api/kit/time";
 import { addUsage, NO_USAGE } from "tenon/plugin-api/kit/usage";
 import type { StoredSession } from "tenon/plugin-api/session-library";
 import type { Entry } from "tenon/plugin-api/sessions";
 import { renderEntry } from "./entries.ts";
-import { escape } from "./markup.ts";
 import { STYLE } from "./style.ts";
 
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";

@@ -4,7 +4,6 @@ import { join, resolve } from "node:path";
 import { Host } from "tenon/plugin-api";
 import type { Session } from "tenon/plugin-api/agent";
 import { isInside } from "tenon/plugin-api/kit/paths";
-import type { Entry } from "tenon/plugin-api/sessions";
 import { Workspace } from "tenon/plugin-api/workspace";
 
 export interface Facts {
@@ -28,11 +27,6 @@ function branchOf(root: string): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-export function costOf(entry: Entry): number {
-  const spender = entry.type === "message" ? entry.message : entry;
-  return ("usage" in spender && spender.usage?.cost.total) || 0;
 }
 
 export function factsOf({ scope, model, contextTokens }: Session, cost: number): Facts {

@@ -1,4 +1,5 @@
 import type { Scope } from "tenon/plugin-api";
+import { Chat, type Suggestions } from "tenon/plugin-api/chat";
 import type { Input } from "tenon/plugin-api/agent";
 import { printable } from "tenon/plugin-api/kit/text";
 import type { ImageBlock } from "tenon/plugin-api/messages";
@@ -7,7 +8,6 @@ import type { Typing } from "../terminal/input.ts";
 import { TOKEN } from "./buffer.ts";
 import { Field, pastedText } from "./field.ts";
 import { History } from "./history.ts";
-import { Suggester, type Suggestions } from "./suggestions.ts";
 
 /** A paste with more of either is shown as a token. */
 const [PASTE_LINES, PASTE_LENGTH] = [10, 1500];
@@ -27,7 +27,7 @@ export class Composer {
   readonly #keymap: Keymap;
   readonly #onChange: () => void;
   readonly #attached = new Map<string, string | ImageBlock>();
-  #suggester: Suggester | undefined;
+  #chat: Chat | undefined;
   #asked = "";
   #recall: { index: number; readonly draft: string } | undefined;
 
@@ -38,7 +38,7 @@ export class Composer {
 
   useScope(scope: Scope): void {
     this.history = new History(scope);
-    this.#suggester = new Suggester(scope);
+    this.#chat = scope.use(Chat);
     this.#asked = "";
   }
 
@@ -93,14 +93,14 @@ export class Composer {
   /** Looks for completions if the text has changed. */
   refreshMenu(): void {
     const typed = this.#typed;
-    if (typed === this.#asked || !this.#suggester) return;
+    if (typed === this.#asked || !this.#chat) return;
     this.#asked = typed;
     const show = (found: Suggestions | undefined): void => {
       if (typed !== this.#asked || (!this.menu && !found?.items.length)) return;
       this.menu = found?.items.length ? { ...found, typed, selected: found.isEager ? 0 : undefined } : undefined;
       this.#onChange();
     };
-    void this.#suggester.suggest(typed).then(show, () => show(undefined));
+    void this.#chat.suggest(typed).then(show, () => show(undefined));
   }
 
   /** It stays closed until the text changes. */

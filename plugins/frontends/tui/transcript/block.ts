@@ -1,4 +1,5 @@
 import { withoutAttachments } from "tenon/plugin-api/kit/attachments";
+import { noticeView } from "tenon/plugin-api/kit/rendering";
 import { textOf } from "tenon/plugin-api/kit/text";
 import type { CustomMessage, UserMessage } from "tenon/plugin-api/messages";
 import { NoticeRenderers, type View } from "tenon/plugin-api/views";
@@ -180,18 +181,7 @@ export class Notice extends Block {
   }
 
   protected draw(look: Look): string[] {
-    const plain: View = { type: "text", tone: "muted", text: this.text };
-    const render = look.assets.contribution(NoticeRenderers, this.#message.customType);
-    const view = render ? orElse(() => render(this.#message), plain) : plain;
+    const view = noticeView(this.#message, look.assets.contribution(NoticeRenderers, this.#message.customType));
     return !view ? [] : hang(shortened(viewRows(view, inset(look)), 12, 0, inset(look)), look.paint.dim("◆ "));
-  }
-}
-
-/** A plugin's renderer that throws must not take the screen with it. */
-export function orElse<T>(render: () => T, fallback: T): T {
-  try {
-    return render();
-  } catch {
-    return fallback;
   }
 }

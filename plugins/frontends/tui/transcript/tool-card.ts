@@ -1,11 +1,11 @@
-import { outputCard } from "tenon/plugin-api/kit/cards";
-import { oneLine, textOf } from "tenon/plugin-api/kit/text";
+import { cardOf, overwritten } from "tenon/plugin-api/kit/rendering";
+import { textOf } from "tenon/plugin-api/kit/text";
 import type { ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
-import { ToolRenderers, type Card, type View } from "tenon/plugin-api/views";
+import { ToolRenderers, type View } from "tenon/plugin-api/views";
 import { narrower, type Look } from "../draw/look.ts";
 import { clip, hang, singleRow, wrap } from "../draw/rows.ts";
 import { viewRows } from "../draw/views.ts";
-import { Block, orElse, shortened } from "./block.ts";
+import { Block, shortened } from "./block.ts";
 
 type Call = Pick<ToolCall, "name" | "arguments">;
 
@@ -13,9 +13,6 @@ const LIVE_ROWS = 5;
 const DIFF_ROWS = 20;
 /** A command that took less is not worth a note of its time. */
 const SLOW_MS = 2000;
-
-/** What a progress bar left on each line. */
-const overwritten = (output: string): string => output.replace(/^[^\n]*\r(?=[^\n])/gm, "");
 
 export class ToolCard extends Block {
   override isLive = true;
@@ -65,7 +62,7 @@ export class ToolCard extends Block {
 
   protected draw(look: Look): string[] {
     const { paint, width } = look;
-    const { summary, body } = this.#card(look);
+    const { summary, body } = cardOf(this.#call, this.#result, look.assets.contribution(ToolRenderers, this.name));
     const mark = this.#result
       ? this.#result.isError
         ? paint.error("✗")
@@ -82,26 +79,6 @@ export class ToolCard extends Block {
       ...hang(look.details ? wrap(title, width - 3) : [clip(title, width - 3)], `${mark} `),
       ...hang(rows, gutter, gutter),
     ];
-  }
-
-  #card({ assets }: Look): Card {
-    const result = this.#result && {
-      ...this.#result,
-      content: this.#result.content.map((block) =>
-        block.type === "text" ? { ...block, text: overwritten(block.text) } : block,
-      ),
-    };
-    const subject = Object.values(this.#call.arguments);
-    const plain = outputCard(
-      oneLine(
-        subject.length === 1 && typeof subject[0] === "string" ? subject[0] : JSON.stringify(this.#call.arguments),
-        400,
-      ),
-      result,
-    );
-    const render = assets.contribution(ToolRenderers, this.name);
-    const card = render && orElse(() => render(this.#call, result), plain);
-    return typeof card?.summary === "string" ? card : plain;
   }
 
   #body(body: View | undefined, summary: string, look: Look): readonly string[] {

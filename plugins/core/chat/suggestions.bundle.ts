@@ -1,27 +1,12 @@
 import fuzzysort from "fuzzysort";
 import type { Scope } from "tenon/plugin-api";
+import type { Suggestions } from "tenon/plugin-api/chat";
 import { Files } from "tenon/plugin-api/files";
 import { ripgrep } from "tenon/plugin-api/kit/ripgrep";
 import { Processes } from "tenon/plugin-api/processes";
 import { Slash } from "tenon/plugin-api/slash";
 import type { ToolContext } from "tenon/plugin-api/tools";
 import { Completions } from "tenon/plugin-api/ui";
-
-export interface Suggestion {
-  readonly label: string;
-  readonly detail?: string | undefined;
-  /** Replaces the text from `Suggestions.from` to the cursor. */
-  readonly insert: string;
-  /** Whether Enter also sends the line. */
-  readonly sends?: boolean;
-}
-
-export interface Suggestions {
-  readonly from: number;
-  readonly items: readonly Suggestion[];
-  /** Whether Enter takes the first item, or leaves what was typed alone. */
-  readonly isEager: boolean;
-}
 
 const LIMIT = 50;
 const MAX_FILES = 200_000;
@@ -37,7 +22,6 @@ export class Suggester {
     this.#scope = scope;
   }
 
-  /** `typed` is the text before the cursor. */
   async suggest(typed: string): Promise<Suggestions | undefined> {
     for (const entry of this.#scope.list(Completions).values()) {
       const found = await (await entry.load())(typed);
