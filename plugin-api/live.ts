@@ -3,7 +3,7 @@ import type { SessionOptions } from "./agent.ts";
 import type { Chat } from "./chat.ts";
 import type { SessionEvent } from "./events.ts";
 import type { Scope, Undo } from "./scope.ts";
-import { defineService } from "./tokens.ts";
+import { defineGuard, defineService } from "./tokens.ts";
 import type { Picker, Question, Slot, TextRequest } from "./ui.ts";
 import type { View } from "./views.ts";
 
@@ -59,6 +59,11 @@ export interface LiveChats {
   /** By the id of its current session. */
   get(sessionId: string): LiveChat | undefined;
   list(): readonly LiveChat[];
+  /** Closes each chat, watched or not, once it has nothing to do. After a reload, that brings in the new settings. */
+  retire(): void;
 }
 
 export const LiveChats = defineService<LiveChats>("live-chats");
+
+/** Asked in the scope of a session that runs no turn and no job. A refusal says that it still has work, and keeps it open. */
+export const ChatIdle = defineGuard<undefined>("chat.idle");

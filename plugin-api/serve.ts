@@ -15,7 +15,7 @@ export interface RouteContext {
   readonly scope: Scope;
   readonly params: Readonly<Record<string, string>>;
   readonly caller: Caller;
-  /** Aborts when the client leaves, its token is revoked or the server stops. */
+  /** Aborts when the response is over: sent in full, or cut off as the client left, lost its token or the server stopped. */
   readonly signal: AbortSignal;
 }
 

@@ -5,6 +5,7 @@ import { Session, SessionOpened } from "tenon/plugin-api/agent";
 import { Args } from "tenon/plugin-api/cli";
 import { HeadlessFinishing, type Finishing } from "tenon/plugin-api/headless";
 import { oneLine, shortened } from "tenon/plugin-api/kit/text";
+import { ChatIdle } from "tenon/plugin-api/live";
 import { Tasks, type Report, type TaskGraph, type TaskStatus } from "tenon/plugin-api/tasks";
 import { Thread } from "tenon/plugin-api/threads";
 import { Executor } from "tenon/plugin-api/tools";
@@ -36,10 +37,14 @@ export async function graphOf(scope: Scope): Promise<TaskGraph> {
   });
   relayReports(graph, session);
   scope.on(HeadlessFinishing, (finishing) => finish(graph, session, finishing));
+  scope.on(ChatIdle, () => (underWay(graph, session).length > 0 ? { reason: "Its tasks are under way." } : undefined));
   if (scope.has(Ui)) keepPane(graph, session);
   else warnUnattended(graph, session);
   return graph;
 }
+
+const underWay = (graph: TaskGraph, session: Session): TaskStatus[] =>
+  graph.list().filter(({ owner, state }) => owner === session.log.id && (state === "running" || state === "waiting"));
 
 const unfinished = ({ length }: readonly unknown[]): string => `${length} unfinished task${length > 1 ? "s" : ""}`;
 
@@ -67,9 +72,7 @@ function warnUnattended(graph: TaskGraph, session: Session): void {
 
 /** For a run that an error, a signal or its time limit has cut short. */
 function warnOfPause(graph: TaskGraph, session: Session): void {
-  const left = graph
-    .list()
-    .filter(({ owner, state }) => owner === session.log.id && (state === "running" || state === "waiting"));
+  const left = underWay(graph, session);
   if (left.length > 0 && !finished.has(graph))
     session.scope.use(Host).warn(`This pauses ${unfinished(left)}. ${howToContinue(session)}.`);
 }

@@ -1,0 +1,82 @@
+import { Host, messageOf, type Scope, type Undo } from "tenon/plugin-api";
+import type { Session } from "tenon/plugin-api/agent";
+import { Chats, type Chat } from "tenon/plugin-api/chat";
+import { ChatIdle, type LiveChat, type LiveEvent, type LiveOptions } from "tenon/plugin-api/live";
+import { HeldUi } from "./ui.ts";
+
+export class HeldChat implements LiveChat {
+  readonly door: string;
+  chat!: Chat;
+  /** When it was last opened, watched or at work. */
+  usedAt = Date.now();
+  isRetired = false;
+  readonly #host: Host;
+  readonly #listeners = new Set<(event: LiveEvent) => void>();
+  readonly #ui = new HeldUi((event) => this.#emit(event));
+
+  private constructor(door: string, host: Host) {
+    this.door = door;
+    this.#host = host;
+  }
+
+  static async open(scope: Scope, { door, unattended, setUp, ...session }: LiveOptions): Promise<HeldChat> {
+    const held = new HeldChat(door, scope.use(Host));
+    const chats = await scope.load(Chats);
+    held.chat = await chats.start(scope, { ui: held.#ui, unattended, setUp, session });
+    held.#follow(held.chat.session);
+    held.chat.onSession((next) => held.#follow(next));
+    void held.chat.closed.then(() => held.#emit({ type: "chat_closed" }));
+    return held;
+  }
+
+  get dialogs(): LiveChat["dialogs"] {
+    return this.#ui.dialogs;
+  }
+
+  get placed(): LiveChat["placed"] {
+    return this.#ui.placed;
+  }
+
+  /** Whether nothing shows that it is needed. A watcher does not keep a retired chat. */
+  get isQuiet(): boolean {
+    const { busy, jobs } = this.chat.session;
+    return !busy && jobs.length + this.dialogs.length === 0 && (this.isRetired || this.#listeners.size === 0);
+  }
+
+  answer(dialogId: string, value: string | undefined, action?: string): boolean {
+    return this.#ui.answer(dialogId, value, action);
+  }
+
+  watch(listener: (event: LiveEvent) => void): Undo {
+    this.#listeners.add(listener);
+    return () => {
+      this.usedAt = Date.now();
+      this.#listeners.delete(listener);
+    };
+  }
+
+  async closeUnlessNeeded(): Promise<void> {
+    const { usedAt } = this;
+    if (await this.chat.session.scope.guard(ChatIdle, undefined)) this.usedAt = Date.now();
+    else if (this.isQuiet && usedAt === this.usedAt) await this.chat.close();
+  }
+
+  #follow(session: Session): void {
+    session.subscribe((event) => {
+      if (event.type === "agent_settled") this.usedAt = Date.now();
+      this.#emit(event);
+    });
+    session.closing.addEventListener("abort", () => this.#ui.clear());
+    this.#emit({ type: "session_opened", id: session.log.id });
+  }
+
+  #emit(event: LiveEvent): void {
+    for (const listener of this.#listeners) {
+      try {
+        listener(event);
+      } catch (error) {
+        this.#host.warn(`A watcher failed on ${event.type}: ${messageOf(error)}`, error);
+      }
+    }
+  }
+}
