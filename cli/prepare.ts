@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { UsageError, type Environment } from "tenon/plugin-api";
-import { Args, Commands, Flags, Terminal, type CommandData, type Flag } from "tenon/plugin-api/cli";
+import { Args, Commands, Flags, Projects, Terminal, type CommandData, type Flag } from "tenon/plugin-api/cli";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { boot, type BootOptions, type Kernel } from "../kernel/boot.ts";
 import { declaredEntries } from "../kernel/declarations.ts";
@@ -16,6 +16,8 @@ export interface Invocation {
   readonly early: ParsedArgs;
   readonly installation: Installation;
   readonly cwd: string;
+  /** A directory to work in, whatever `--cwd` says. */
+  readonly project?: string;
   readonly env: Environment;
   readonly terminal: Terminal;
   readonly isEmbedded?: boolean;
@@ -52,12 +54,12 @@ function startingDirectory(cwd: string, typed: string): string {
   }
 }
 
-function bootOptions({ early: args, installation, cwd, env, isEmbedded, report }: Invocation): BootOptions {
+function bootOptions({ early: args, installation, cwd, project, env, isEmbedded, report }: Invocation): BootOptions {
   // `tenon trust` has no use for the project's plugins, nor for advice to run `tenon trust`.
   const distrust = args.has("no-approve") || (args.positionals.join() === "trust" && !args.has("print"));
   return {
     installation,
-    cwd: startingDirectory(cwd, ownCwd(args, installation) ?? "."),
+    cwd: project ?? startingDirectory(cwd, ownCwd(args, installation) ?? "."),
     env,
     isEmbedded,
     args,
@@ -78,6 +80,7 @@ export async function prepare(invocation: Invocation): Promise<Prepared> {
   const line = new CommandLine(invocation.argv, scope);
   scope.provide(Terminal, invocation.terminal);
   scope.provide(Args, line);
+  scope.provide(Projects, { open: (project) => openProject({ ...invocation, project }) });
   for (const [name, flag] of Object.entries(OWN_FLAGS)) scope.contribute(Flags, name, flag);
   for (const [name, command] of Object.entries(ownCommands(kernel, options))) scope.contribute(Commands, name, command);
   scope.contribute(SlashCommands, "trust", {
@@ -88,4 +91,15 @@ export async function prepare(invocation: Invocation): Promise<Prepared> {
   });
   await kernel.configure({ assignments: line.strings("set"), layers: line.settingsLayers() });
   return { kernel, line };
+}
+
+async function openProject(invocation: Invocation): ReturnType<Projects["open"]> {
+  const { kernel } = await prepare(invocation);
+  try {
+    await kernel.start();
+    return { scope: kernel.scope, close: () => kernel.dispose() };
+  } catch (error) {
+    await kernel.dispose();
+    throw error;
+  }
 }

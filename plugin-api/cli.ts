@@ -56,6 +56,14 @@ export interface Terminal {
 
 export const Terminal = defineService<Terminal>("terminal");
 
+/** For a command that works in several projects. Settings, trust and plugins belong to one, so each needs its own. */
+export interface Projects {
+  /** Starts tenon's plugins again in this process, as the same command line would with `--cwd`. */
+  open(cwd: string): Promise<{ readonly scope: Scope; close(): Promise<void> }>;
+}
+
+export const Projects = defineService<Projects>("projects");
+
 /** Resolves to the exit code; nothing means 0. */
 export type Run = (scope: Scope) => Awaitable<number | void>;
 

@@ -15,6 +15,8 @@ export interface FileState {
 
 /** How tools reach files. A session can override it, for an editor's unsaved buffers, say. */
 export interface Files {
+  /** Set by an override: the files as they are on disk, for a sweep that must not ask about each one. */
+  readonly saved?: Files;
   /**
    * The real path that a typed one means, whether or not it exists yet. Resolves `~`, `cwd` and
    * links, and finds a name that differs only in Unicode form if just one does.

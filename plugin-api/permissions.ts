@@ -4,6 +4,14 @@ import type { VettedCall } from "./tools.ts";
 
 export type PermissionMode = "plan" | "ask" | "auto" | "dont-ask";
 
+/** What each mode means, in the words that the user chooses by. */
+export const PERMISSION_MODES: ReadonlyMap<PermissionMode, string> = new Map([
+  ["plan", "Reads, and changes nothing"],
+  ["ask", "Asks before each edit and command"],
+  ["auto", "Edits, and runs commands in the sandbox"],
+  ["dont-ask", "As auto, but refuses where that would ask"],
+]);
+
 /** Globs on real, absolute paths. Match them with dot files included and case ignored. */
 export interface GuardedPaths {
   /** Secret files, and what the user's rules keep from being read without a question. */
@@ -16,7 +24,8 @@ export interface GuardedPaths {
   readonly ruled: readonly string[];
 }
 
-export type PermissionRequest = Pick<VettedCall, "name" | "effects" | "signal"> & Partial<Pick<VettedCall, "input">>;
+export type PermissionRequest = Pick<VettedCall, "name" | "effects" | "signal"> &
+  Partial<Pick<VettedCall, "id" | "input">>;
 
 /**
  * Provided by the plugin whose `ToolGuard` listener enforces permissions. Without it, the executor

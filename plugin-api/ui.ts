@@ -13,6 +13,8 @@ export interface Question extends Dialog {
   /** The thing itself, such as a diff. It is shown above `detail`. */
   readonly view?: View | undefined;
   readonly options: readonly string[];
+  /** Marks a permission question: the first option allows once, the last refuses, and the others allow lastingly. */
+  readonly approval?: { readonly callId: string | undefined } | undefined;
 }
 
 export interface Choice {

@@ -27,6 +27,19 @@ export async function attachStream(
   return toBlocks(await readAll(stream, name, signal), name, scope);
 }
 
+/** Content with the name of the file that it came from. */
+function asFile(path: string, block: InputBlock | undefined): InputBlock[] {
+  const name = JSON.stringify(path);
+  if (block?.type === "image") return [...textBlocks(`<file path=${name} />`), block];
+  return textBlocks(`<file path=${name}>\n${block?.text.replace(/\n$/, "") ?? ""}\n</file>`);
+}
+
+/** For a file whose content another program has sent. Rejects unless it is text or an image. */
+export async function attachBytes(bytes: Buffer, name: string, scope: Scope): Promise<InputBlock[]> {
+  const [block] = await toBlocks(bytes, name, scope);
+  return asFile(name, block);
+}
+
 export async function attachFile(path: string, scope: Scope, signal: AbortSignal): Promise<InputBlock[]> {
   const fail = (problem: string): UsageError =>
     new UsageError(`Cannot attach ${path}: ${problem}`, {
@@ -38,15 +51,14 @@ export async function attachFile(path: string, scope: Scope, signal: AbortSignal
   await refuseIfDenied(path, scope, signal);
   try {
     const [block] = await attachStream(createReadStream(path), path, scope, signal);
-    const name = JSON.stringify(path);
-    if (block?.type === "image") return [...textBlocks(`<file path=${name} />`), block];
-    return textBlocks(`<file path=${name}>\n${block?.text.replace(/\n$/, "") ?? ""}\n</file>`);
+    return asFile(path, block);
   } catch (error) {
     throw error instanceof UsageError || signal.aborted ? error : fail(messageOf(error));
   }
 }
 
-async function refuseIfDenied(typed: string, scope: Scope, signal: AbortSignal): Promise<void> {
+/** For a file that exists and that the user has named. */
+export async function refuseIfDenied(typed: string, scope: Scope, signal: AbortSignal): Promise<void> {
   if (!scope.has(Permissions)) return;
   // A pipe, such as `<(command)`, has no real path.
   const path = statSync(typed).isFile() ? realpathSync.native(typed) : typed;

@@ -25,7 +25,7 @@ export async function sourceOf(path: string, scope: Scope): Promise<string | und
 
 /** The version of each of the workspace's files that `matters`, nearest to the root first. */
 export async function survey(scope: Scope, matters: (name: string) => boolean): Promise<Map<string, string>> {
-  const [files, directories] = [scope.use(Files), [scope.use(Workspace).root]];
+  const [files, directories] = [scope.use(Files).saved ?? scope.use(Files), [scope.use(Workspace).root]];
   const versions = new Map<string, string>();
   let count = 0;
   for (const directory of directories) {

@@ -62,7 +62,8 @@ async function ask(call: PermissionRequest, concerns: readonly Concern[], scope:
     ...(grants ? [`A lasting answer allows ${grants.join(", ")}`] : []),
   ].join("\n");
   const options = [ONCE, ...(grants ? [SESSION, ALWAYS] : []), REFUSE];
-  const answer = await (await scope.load(Ui)).select({ title: `Allow ${name}?`, view, detail, options, signal });
+  const question = { title: `Allow ${name}?`, view, detail, options, signal, approval: { callId: call.id } };
+  const answer = await (await scope.load(Ui)).select(question);
   if (answer === undefined || answer === REFUSE || !options.includes(answer)) return REFUSED;
   if (grants && answer !== ONCE) grantForSession(scope, grants);
   if (grants && answer === ALWAYS) {

@@ -1,7 +1,7 @@
 import { TenonError, UsageError, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { Chat } from "tenon/plugin-api/chat";
-import type { PermissionMode } from "tenon/plugin-api/permissions";
+import { PERMISSION_MODES, type PermissionMode } from "tenon/plugin-api/permissions";
 import type { SlashCommand } from "tenon/plugin-api/slash";
 import { Ui } from "tenon/plugin-api/ui";
 import type { View } from "tenon/plugin-api/views";
@@ -9,12 +9,6 @@ import { alwaysAllowed, changeAlways } from "./always.ts";
 import { chosenPolicy, policyOf, sessionGrants, Switches, withdraw } from "./policy.ts";
 import { LISTS } from "./rules.ts";
 
-const MODES = new Map<PermissionMode, string>([
-  ["plan", "Reads, and changes nothing"],
-  ["ask", "Asks before each edit and command"],
-  ["auto", "Edits, and runs commands in the sandbox"],
-  ["dont-ask", "As auto, but refuses where that would ask"],
-]);
 const NEXT: Record<PermissionMode, PermissionMode> = { auto: "ask", ask: "plan", plan: "auto", "dont-ask": "plan" };
 
 /** Opening another session must not quietly leave plan mode. */
@@ -41,11 +35,11 @@ function showMode(scope: Scope): void {
 }
 
 export const mode: SlashCommand = {
-  complete: (args) => [...MODES.keys()].filter((name) => name.startsWith(args)),
+  complete: (args) => [...PERMISSION_MODES.keys()].filter((name) => name.startsWith(args)),
   async run(args, { scope, signal }) {
     const { mode: current, yolo } = chosenPolicy(scope);
     if (!args && !scope.has(Ui)) return { view: current };
-    const choices = [...MODES].map(([value, detail]) => ({ value, label: value, detail }));
+    const choices = [...PERMISSION_MODES].map(([value, detail]) => ({ value, label: value, detail }));
     const word =
       args.toLowerCase() || (await scope.use(Ui).pick({ title: "Permission mode", choices, current, signal }))?.value;
     if (word === undefined) return undefined;
@@ -54,7 +48,7 @@ export const mode: SlashCommand = {
     if (!wanted)
       throw new UsageError(`There is no mode "${word}".`, {
         code: "bad_arguments",
-        remedy: `Choose from ${[...MODES.keys()].join(", ")}.`,
+        remedy: `Choose from ${[...PERMISSION_MODES.keys()].join(", ")}.`,
       });
     if (yolo && wanted === "ask")
       throw new UsageError("Under --yolo there are no questions.", {

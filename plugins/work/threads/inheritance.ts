@@ -34,7 +34,8 @@ function labelled(ui: Ui, label: string): Ui {
     title: `${label}: ${dialog.title}`,
   });
   return {
-    select: (question) => ui.select(titled(question)),
+    // A thread's call may have the same id as one of the session that the user sees.
+    select: (question) => ui.select(titled({ ...question, approval: question.approval && { callId: undefined } })),
     pick: (picker) => ui.pick(titled(picker)),
     input: (request) => ui.input(titled(request)),
     show: (view) => ui.show({ type: "group", title: label, children: [view] }),
