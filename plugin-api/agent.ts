@@ -151,3 +151,9 @@ export interface FailedRequest {
 
 /** Fires when retries have not helped. Unless a listener asks for another request, the run fails. */
 export const RequestFailed = defineTransform<FailedRequest>("request.failed");
+
+/**
+ * Provided in the scope of work that counts as a run of tenon by itself, though it shares its process: caps on a run
+ * are then those of that scope's settings. The id stays the same if the work is resumed.
+ */
+export const OwnRun = defineService<{ readonly id: string }>("own-run");

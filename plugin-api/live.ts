@@ -14,6 +14,8 @@ export type OpenDialog = { readonly id: string } & (
   | { readonly kind: "input"; readonly request: Omit<TextRequest, "signal"> }
 );
 
+export type WaitingQuestion = OpenDialog & { readonly sessionId: string; readonly door: string };
+
 export interface PlacedView {
   readonly slot: Slot;
   readonly name: string;
@@ -45,7 +47,7 @@ export interface LiveChat {
   watch(listener: (event: LiveEvent) => void): Undo;
 }
 
-export interface LiveOptions extends Pick<SessionOptions, "target" | "model" | "settings" | "setUp"> {
+export interface LiveOptions extends Pick<SessionOptions, "target" | "cwd" | "model" | "settings" | "setUp"> {
   /** Who is opening it, such as `web` or `telegram`. */
   readonly door: string;
   /** The session has no `Ui`, so what needs approval is refused, as in a headless run. */

@@ -13,6 +13,8 @@ export interface Settings {
   sourceOf(path: string): string;
   /** What each layer gave, lowest first, with where its relative paths start: at its file, or else the working directory. */
   layersOf<T>(setting: Setting<T>): { readonly value: NonNullable<T>; readonly base: string }[];
+  /** What the command line sets, alone, as `with` takes it. */
+  fromFlags(): SettingValues;
   /** These settings with `values` on top, for a scope to provide. Rejects if they are invalid. */
   with(values: SettingValues, source: string): Promise<Settings>;
   /**

@@ -57,6 +57,12 @@ export class LayeredSettings implements Settings {
       }));
   }
 
+  fromFlags(): SettingValues {
+    const given = this.#layers.filter(({ origin }) => origin === "flag");
+    const schema = { properties: this.#context.known };
+    return given.reduce<unknown>((all, { values }) => merge(all, values, schema), {}) as SettingValues;
+  }
+
   with(values: SettingValues, source: string): Promise<Settings> {
     return this.withLayers([{ source, origin: "flag", values }]);
   }

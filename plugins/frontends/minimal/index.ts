@@ -3,9 +3,9 @@ import { addAbortListener } from "node:events";
 import { definePlugin, Host, type Scope } from "tenon/plugin-api";
 import { Chats } from "tenon/plugin-api/chat";
 import { Frontends, Terminal } from "tenon/plugin-api/cli";
+import { Transcript } from "tenon/plugin-api/kit/line-transcript";
 import { lineUi } from "tenon/plugin-api/kit/line-ui";
 import { TerminalLines } from "tenon/plugin-api/kit/terminal-lines";
-import { Transcript } from "./transcript.ts";
 import { keyboard, script } from "./typing.ts";
 
 export default definePlugin((ctx) => {

@@ -11,6 +11,9 @@ const MIGRATIONS = [
   CREATE INDEX totals_by_run ON totals (run);
   CREATE TABLE holds (id INTEGER PRIMARY KEY, day TEXT NOT NULL, run TEXT NOT NULL, usd REAL NOT NULL) STRICT;
   `,
+  `
+  ALTER TABLE holds ADD COLUMN process TEXT;
+  `,
 ];
 
 /** The local date, as YYYY-MM-DD. */
@@ -23,15 +26,16 @@ function today(): string {
 export class Ledger {
   readonly #db: Database;
   readonly #lockOf: (run: string) => (() => void) | undefined;
-  readonly #run = randomHex(24);
+  readonly #process: string;
+  readonly #run: string;
 
   static async open(owner: Scope): Promise<Ledger> {
     const storage = await owner.load(Storage);
     const directory = join(owner.use(Host).home, "budget");
     const db = await storage.open(join(directory, "budget.db"), MIGRATIONS);
-    const ledger = new Ledger(db, (run) => storage.tryLock(join(directory, "locks", run)));
-    // While this lock is held, other processes know that this run's holds will be settled.
-    const release = ledger.#lockOf(ledger.#run);
+    const ledger = new Ledger(db, (run) => storage.tryLock(join(directory, "locks", run)), randomHex(24));
+    // While this lock is held, other processes know that this one's holds will be settled.
+    const release = ledger.#lockOf(ledger.#process);
     owner.onDispose(() => {
       db.close();
       release?.();
@@ -39,9 +43,16 @@ export class Ledger {
     return ledger;
   }
 
-  private constructor(db: Database, lockOf: (run: string) => (() => void) | undefined) {
+  private constructor(db: Database, lockOf: (run: string) => (() => void) | undefined, process: string, run = process) {
     this.#db = db;
     this.#lockOf = lockOf;
+    this.#process = process;
+    this.#run = run;
+  }
+
+  /** The same ledger, for a run that is not the whole process. */
+  for(run: string | undefined): Ledger {
+    return run === undefined ? this : new Ledger(this.#db, this.#lockOf, this.#process, run);
   }
 
   spending(): Spending {
@@ -62,11 +73,11 @@ export class Ledger {
 
   /** Decides and reserves in one transaction, so that two processes cannot both take the last dollar. */
   reserve(decide: (spending: Spending) => Admission): Admission & { readonly id?: number } {
-    const insert = this.#db.prepare("INSERT INTO holds (day, run, usd) VALUES (?, ?, ?)");
+    const insert = this.#db.prepare("INSERT INTO holds (day, run, usd, process) VALUES (?, ?, ?, ?)");
     const transaction = this.#db.transaction(() => {
       const admission = decide(this.spending());
       return admission.kind === "admit"
-        ? { ...admission, id: Number(insert.run(today(), this.#run, admission.hold).lastInsertRowid) }
+        ? { ...admission, id: Number(insert.run(today(), this.#run, admission.hold, this.#process).lastInsertRowid) }
         : admission;
     });
     return transaction.immediate();
@@ -87,12 +98,14 @@ export class Ledger {
 
   /** Nobody knows what the call of a process that died cost, so it counts as its worst case. */
   #chargeAbandoned(): void {
-    const holds = this.#db.prepare("SELECT id, run FROM holds WHERE run != ?").all(this.#run) as {
+    const holds = this.#db
+      .prepare("SELECT id, coalesce(process, run) AS holder FROM holds WHERE holder != ?")
+      .all(this.#process) as {
       id: number;
-      run: string;
+      holder: string;
     }[];
-    for (const { id, run } of holds) {
-      const release = this.#lockOf(run);
+    for (const { id, holder } of holds) {
+      const release = this.#lockOf(holder);
       if (release) this.settle(id);
       release?.();
     }

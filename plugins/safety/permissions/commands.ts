@@ -1,15 +1,24 @@
-import { Host, Settings, TenonError, type Scope, type SettingsFile } from "tenon/plugin-api";
+import { Host, Settings, TenonError, UsageError, type Scope, type SettingsFile } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
 import { valueAt } from "tenon/plugin-api/kit/records";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
 import { alwaysAllowed, changeAlways } from "./always.ts";
+import { ALWAYS, ONCE, REFUSE, SESSION } from "./answers.ts";
 import { checkedRule, PermissionSettings, policyOf } from "./policy.ts";
+import { answerRequest, requestText, waitingRequests } from "./requests.ts";
 import { LISTS } from "./rules.ts";
 import { isProjectIgnored, listIn, saveAllowed } from "./saved.ts";
 
 const FILES: readonly SettingsFile[] = ["user", "project", "local"];
 
-const ruleArgument = (scope: Scope): string => [...scope.use(Args).positionals, ...scope.use(Args).literals][0] ?? "";
+const ANSWERS: Readonly<Record<string, string>> = { session: SESSION, always: ALWAYS };
+
+function ruleArgument(scope: Scope): string {
+  const [rule] = [...scope.use(Args).positionals, ...scope.use(Args).literals];
+  if (rule !== undefined) return rule;
+  throw new UsageError("Name a rule, or a waiting request with --request.", { code: "bad_arguments" });
+}
+
 const chosenFile = (scope: Scope): SettingsFile | undefined =>
   FILES.find((file) => file === scope.use(Args).string("persist"));
 
@@ -45,10 +54,13 @@ export async function list(scope: Scope): Promise<void> {
   });
   const rules = [...configured, ...alwaysAllowed(scope).map((rule) => ({ effect: "allow", rule, source: "always" }))];
   const table = columns(rules.map(({ effect, rule, source }) => [effect, rule, source])) || "There are no rules.\n";
-  printReport(scope, { mode, rules }, `Mode: ${mode}\n${table}`);
+  const requests = await waitingRequests(scope);
+  printReport(scope, { mode, rules, requests }, `Mode: ${mode}\n${table}${requests.map(requestText).join("")}`);
 }
 
 export async function approve(scope: Scope): Promise<void> {
+  const [request, reach = ""] = [scope.use(Args).string("request"), scope.use(Args).string("scope")];
+  if (request !== undefined) return answerRequest(scope, request, ANSWERS[reach] ?? ONCE);
   const [rule, target] = [checkedRule(ruleArgument(scope), scope).text, chosenFile(scope) ?? "local"];
   if (target !== "user" && isProjectIgnored(scope)) {
     throw new TenonError("This project's settings are ignored, so a rule saved there would do nothing.", {
@@ -62,6 +74,8 @@ export async function approve(scope: Scope): Promise<void> {
 
 /** The rule is not parsed, so that a malformed one can be removed too. */
 export async function revoke(scope: Scope): Promise<void> {
+  const request = scope.use(Args).string("request");
+  if (request !== undefined) return answerRequest(scope, request, REFUSE);
   const [rule, target] = [ruleArgument(scope), chosenFile(scope)];
   const files: string[] = [];
   for (const [file, values] of await savedPermissions(scope)) {

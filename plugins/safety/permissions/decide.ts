@@ -3,13 +3,13 @@ import type { PermissionRequest } from "tenon/plugin-api/permissions";
 import { Ui } from "tenon/plugin-api/ui";
 import type { Workspace } from "tenon/plugin-api/workspace";
 import { changeAlways } from "./always.ts";
+import { ALWAYS, ONCE, REFUSE, SESSION } from "./answers.ts";
 import type { Concern } from "./concern.ts";
 import { familyOf, grantForSession, policyOf } from "./policy.ts";
 import { previewOf } from "./preview.ts";
 import { actionsOf, denialOf, finalRefusal, grantsOf, unaskedRefusal } from "./refusals.ts";
 import { concernsOf } from "./verdict.ts";
 
-const [ONCE, SESSION, ALWAYS, REFUSE] = ["Allow once", "Allow for this session", "Always allow", "Refuse"];
 const REFUSED: Refusal = { reason: "The user did not allow this call." };
 
 interface OpenQuestion {

@@ -1,8 +1,10 @@
 import { definePlugin } from "tenon/plugin-api";
 import { Commands } from "tenon/plugin-api/cli";
 import { BuiltInRoles } from "tenon/plugin-api/roles";
+import { DaemonJobs } from "tenon/plugin-api/serve";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { confirm, showCard, showRuns } from "./cards.ts";
+import { runDetached } from "./detached.ts";
 import { PLANNER } from "./planner.ts";
 import { runCancel, runEvidence, runList, runReplay, runResult, runStatus } from "./report-commands.ts";
 import { RunStore } from "./runs/store.ts";
@@ -25,6 +27,9 @@ const COMMANDS = {
 export default definePlugin((ctx) => {
   let store: Promise<RunStore> | undefined;
   ctx.contribute(BuiltInRoles, "planner", PLANNER);
+  ctx.contribute(DaemonJobs, "runs", async (scope, signal) =>
+    runDetached(scope, await (store ??= RunStore.open(ctx)), signal),
+  );
   for (const [name, run] of Object.entries(COMMANDS)) ctx.contribute(Commands, name, { run });
   for (const [name, run] of Object.entries({ plan: showCard, confirm, runs: showRuns }))
     ctx.contribute(SlashCommands, name, {

@@ -1,13 +1,16 @@
 // The ways in which runs begin: from a goal, a plan, a recovery plan or a workflow.
 import { dirname, resolve } from "node:path";
 import { Settings, UsageError, type Scope } from "tenon/plugin-api";
+import { Session } from "tenon/plugin-api/agent";
+import { Args } from "tenon/plugin-api/cli";
+import { Models } from "tenon/plugin-api/models";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { readPlanFile, type PlanFile } from "./format/read.ts";
 import { hasReproducer, NEEDS_REPRODUCER } from "./format/rules.ts";
 import type { Intent, Plan, Problem, Workflow } from "./format/types.ts";
 import { recoveryProblems } from "./runs/recovery.ts";
 import { drive, newRun, type Driving } from "./runs/runner.ts";
-import { checkStart, freeze, uniqueChecks, type Spec } from "./runs/spec.ts";
+import { addedRules, checkStart, freeze, uniqueChecks, type Spec } from "./runs/spec.ts";
 import type { Run, RunStore } from "./runs/store.ts";
 import { finalChecks } from "./runs/tasks.ts";
 import { PlanSettings } from "./settings.ts";
@@ -33,6 +36,19 @@ function readNodePlan(scope: Scope, workflowPath: string, file: string, intent: 
 function requireHere(scope: Scope, { id, spec }: Run): void {
   if (spec.root === scope.use(Workspace).root) return;
   throw new UsageError(`${id} is a run of ${spec.root}.`, { code: "bad_arguments", remedy: "Run the command there." });
+}
+
+/** `scope` is the session's that would go on with it. Nothing here fails the run: the right flags can still resume it. */
+export async function requireResumable(scope: Scope, { spec }: Run): Promise<void> {
+  const [widening] = scope.use(Args).has("add-dir") ? ["--add-dir"] : addedRules(scope, spec);
+  if (widening) {
+    throw new UsageError(`A run keeps the permissions that it started with, so ${widening} cannot be added.`, {
+      code: "bad_arguments",
+      remedy: "Take it out of the flags or the settings, and resume again.",
+    });
+  }
+  for (const name of [spec.model, spec.plannerModel, spec.reviewerModel])
+    await scope.use(Models).selectBeside(scope, scope.use(Session).model, name);
 }
 
 /** Reads a plan or a workflow, and applies every rule. */
@@ -73,7 +89,8 @@ export async function driveAndRecover(first: Run, recoveries: number, driving: D
   let run = await drive(first, driving);
   for (let left = recoveries; left > 0 && isWorthRecovering(run); left--) {
     const plan = load(scope, store, run.result?.recoveryPlan ?? "").content as Plan;
-    run = await drive(await runOf(scope, store, plan), driving);
+    const detached = first.detached && { ...first.detached, recoveries: left - 1 };
+    run = await drive({ ...(await runOf(scope, store, plan)), detached }, driving);
   }
   return run;
 }

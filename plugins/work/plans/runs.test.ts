@@ -4,8 +4,9 @@ import { Evidence } from "tenon/plugin-api/evidence";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { launchScripted, runScripted, tenon } from "../../../fixtures/cli.ts";
+import { withDaemon } from "../../../fixtures/daemon.ts";
 import { crew, doing, review } from "../../../fixtures/model/crew.ts";
-import { reply } from "../../../fixtures/model/script.ts";
+import { bash, reply } from "../../../fixtures/model/script.ts";
 import { committedProject } from "../../../fixtures/project.ts";
 
 const FILES = { "check.sh": "touch junk; grep -qx 42 answer\n", answer: "41\n" };
@@ -271,4 +272,17 @@ test.each(["running", "interrupted"])("a run that is %s can be cancelled, and ke
   expect([listed.status, (await run.done).code]).toEqual([status, status === "running" ? 1 : 130]);
   expect(result).toMatchObject({ status: "cancelled", stopReason: "cancelled", detail: "Wrong goal." });
   expect((await tenon(project, ["run", "verify", result.evidence])).code).toBe(0);
+});
+
+test("a detached run is finished by the daemon, though that is killed on the way", async () => {
+  const commands = ["touch $HOME/began; sleep 600", "echo 42 > answer"];
+  const worker = () => (commands.length > 0 ? bash(commands.shift()) : reply("Done."));
+  const { project, modelArgs, run, crash } = await withDaemon(crew({ planner, worker }), committedProject(FILES));
+  const { runId } = JSON.parse((await run(...START, ...modelArgs, "--yolo", "--detach")).stdout);
+  await expect.poll(() => project.exists("../user/began")).toBe(true);
+  await crash();
+  await run("daemon", "start");
+
+  await expect.poll(() => json(project, "run", "status", runId)).toMatchObject({ status: "completed" });
+  expect(project.git("show", `task/${runId}:answer`)).toBe("42\n");
 });

@@ -1,21 +1,22 @@
-// The commands that do work, in the foreground.
+// The commands that start work.
 import { readFileSync, statSync } from "node:fs";
 import { Host, UsageError, type Scope } from "tenon/plugin-api";
-import { Agent, Session, type SessionOptions } from "tenon/plugin-api/agent";
+import { Agent, type SessionOptions } from "tenon/plugin-api/agent";
 import { Args, Terminal } from "tenon/plugin-api/cli";
+import { carryFlags } from "tenon/plugin-api/kit/carried-flags";
 import { startDeadline } from "tenon/plugin-api/kit/deadline";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { printReport } from "tenon/plugin-api/kit/report";
 import { oneLine, printable, requireText } from "tenon/plugin-api/kit/text";
 import { maskingIn } from "tenon/plugin-api/kit/verify-command";
-import { Models } from "tenon/plugin-api/models";
+import { Daemon } from "tenon/plugin-api/serve";
 import { readPlanFile } from "./format/read.ts";
 import type { Plan } from "./format/types.ts";
-import { driveAndRecover, driveWorkflow, isWorkflow, load, runOf } from "./launch.ts";
+import { driveAndRecover, driveWorkflow, isWorkflow, load, requireResumable, runOf } from "./launch.ts";
 import { newPlan } from "./new-plan.ts";
 import { printResult } from "./report-commands.ts";
 import { drive, newRun, type Driving } from "./runs/runner.ts";
-import { addedRules, checkStart, freeze, type LabelledCheck } from "./runs/spec.ts";
+import { checkStart, freeze, type LabelledCheck } from "./runs/spec.ts";
 import { RunStore, type Run, type RunEvent } from "./runs/store.ts";
 
 const MAX_RECOVERIES = 20;
@@ -127,30 +128,26 @@ function goalOf(scope: Scope): string {
 
 export async function runStart(root: Scope): Promise<number> {
   const [goal, checks, recoveries] = [goalOf(root), root.use(Args).strings("verify").map(checkOf), recoveriesOf(root)];
+  const carried = root.use(Args).has("detach") ? carryFlags(root) : undefined;
   const run = await inSession(root, async (driving) => {
     const spec = await freeze(driving.scope, { goal }, checks);
     await checkStart(driving.scope, spec);
-    return driveAndRecover(newRun(spec, undefined), recoveries, driving);
+    if (!carried) return driveAndRecover(newRun(spec, undefined), recoveries, driving);
+    await (await root.load(Daemon)).start();
+    return driving.store.save({ ...newRun(spec, undefined), detached: { carried, recoveries } });
   });
-  return printResult(root, run);
+  if (!carried) return printResult(root, run);
+  printReport(root, { runId: run.id, specDigest: run.specDigest, baseCommit: run.spec.baseCommit }, `${run.id}\n`);
+  return 0;
 }
 
 export async function runResume(scope: Scope): Promise<number> {
   const run = (await RunStore.open(scope)).get(scope.use(Args).positionals[0] ?? "");
   if (run.result) return printResult(scope, run);
-  const [widening] = scope.use(Args).has("add-dir") ? ["--add-dir"] : addedRules(scope, run.spec);
-  if (widening)
-    throw usage(
-      `A run keeps the permissions that it started with, so ${widening} cannot be added.`,
-      "Take it out of the flags or the settings, and resume again.",
-    );
-  const { cwd, safety, model, plannerModel, reviewerModel } = run.spec;
   async function resume(driving: Driving): Promise<Run> {
-    // A model that is out of reach must not fail the run: the right flags can still resume it.
-    const own = driving.scope.use(Session).model;
-    for (const name of [model, plannerModel, reviewerModel])
-      await scope.use(Models).selectBeside(driving.scope, own, name);
+    await requireResumable(driving.scope, run);
     return drive(driving.store.get(run.id), driving);
   }
+  const { cwd, safety } = run.spec;
   return printResult(scope, await inSession(scope, resume, { cwd, settings: safety }));
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { Host, UsageError, type Scope } from "tenon/plugin-api";
+import type { Carried } from "tenon/plugin-api/kit/carried-flags";
 import { Storage, type Database } from "tenon/plugin-api/storage";
 import type { Plan, Step } from "../format/types.ts";
 import type { Spec } from "./spec.ts";
@@ -11,6 +12,9 @@ const MIGRATIONS = [
   CREATE TABLE events (
     run TEXT, sequence INTEGER, once TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, sequence), UNIQUE (run, once)
   ) STRICT;
+  `,
+  `
+  CREATE INDEX runs_detached ON runs (root) WHERE body ->> 'detached' IS NOT NULL AND body ->> 'result' IS NULL;
   `,
 ];
 
@@ -49,7 +53,14 @@ export interface Result extends Ending {
   readonly recoveryPlan?: string | undefined;
 }
 
+/** What the daemon needs to drive a run. */
+export interface Detached {
+  readonly carried: Carried;
+  readonly recoveries: number;
+}
+
 export interface Run {
+  readonly detached?: Detached | undefined;
   readonly id: string;
   readonly createdAt: number;
   readonly spec: Spec;
@@ -116,6 +127,13 @@ export class RunStore {
   /** The newest first. */
   list(root: string): Run[] {
     return this.#bodies("SELECT body FROM runs WHERE root = ? ORDER BY rowid DESC", root);
+  }
+
+  /** Those that the daemon has yet to finish. */
+  listDetached(root: string): Run[] {
+    const sql =
+      "SELECT body FROM runs WHERE root = ? AND body ->> 'detached' IS NOT NULL AND body ->> 'result' IS NULL";
+    return this.#bodies(sql, root);
   }
 
   /** By its id or the start of one. */

@@ -1,30 +1,32 @@
 // Turns a session's events into whole lines, each written once, which is what a screen reader needs.
-import { Host, messageOf } from "tenon/plugin-api";
-import type { Session } from "tenon/plugin-api/agent";
-import type { SessionEvent, ToolEvent } from "tenon/plugin-api/events";
-import { withoutAttachments } from "tenon/plugin-api/kit/attachments";
-import { outputCard } from "tenon/plugin-api/kit/cards";
-import { fullName } from "tenon/plugin-api/kit/model-names";
-import { statusLine } from "tenon/plugin-api/kit/status-line";
-import type { TerminalLines } from "tenon/plugin-api/kit/terminal-lines";
-import { oneLine, printable, textOf } from "tenon/plugin-api/kit/text";
-import { viewText } from "tenon/plugin-api/kit/view-text";
-import type { CustomMessage, ToolCall, ToolResultMessage } from "tenon/plugin-api/messages";
-import { NoticeRenderers, ToolRenderers, type Card } from "tenon/plugin-api/views";
+import { Host, messageOf, type Undo } from "../index.ts";
+import type { Session } from "../agent.ts";
+import type { SessionEvent, ToolEvent } from "../events.ts";
+import { withoutAttachments } from "./attachments.ts";
+import { outputCard } from "./cards.ts";
+import { fullName } from "./model-names.ts";
+import { statusLine } from "./status-line.ts";
+import type { TerminalLines } from "./terminal-lines.ts";
+import { oneLine, printable, textOf } from "./text.ts";
+import { viewText } from "./view-text.ts";
+import type { CustomMessage, ToolCall, ToolResultMessage } from "../messages.ts";
+import { NoticeRenderers, ToolRenderers, type Card } from "../views.ts";
 
 const MAX_LINES = { diff: 40, output: 10 };
 const RECAP_MESSAGES = 4;
 
+type Output = Pick<TerminalLines, "write" | "prompt" | "hasEchoed">;
+
 export class Transcript {
   hasFailed = false;
-  readonly #lines: TerminalLines;
+  readonly #lines: Output;
   readonly #arguments = new Map<string, ToolCall["arguments"]>();
   /** Renderers load on first use, so all output waits its turn here. */
   #queue: Promise<void> = Promise.resolve();
   /** The reply's last line, until it is whole. */
   #partial = "";
 
-  constructor(lines: TerminalLines) {
+  constructor(lines: Output) {
     this.#lines = lines;
   }
 
@@ -39,10 +41,10 @@ export class Transcript {
     return this.#queue;
   }
 
-  follow(session: Session): void {
+  follow(session: Session): Undo {
     const { version } = session.scope.use(Host);
     this.write(`tenon ${version} with ${fullName(session.model)}. /help lists the commands.\n${recap(session)}`);
-    session.subscribe((event) => {
+    return session.subscribe((event) => {
       this.write(this.#textFor(event, session));
       if (event.type !== "agent_settled") return;
       this.hasFailed ||= event.errorMessage !== undefined;

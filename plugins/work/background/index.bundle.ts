@@ -1,0 +1,36 @@
+import { definePlugin, type Scope } from "tenon/plugin-api";
+import { Commands } from "tenon/plugin-api/cli";
+import { DaemonJobs, Routes } from "tenon/plugin-api/serve";
+import { Tools } from "tenon/plugin-api/tools";
+import { attach, list, logs, start, stop } from "./agent-commands.ts";
+import { cronTool } from "./cron-tool.ts";
+import { CRON_COMMANDS } from "./cron.ts";
+import { events, messages } from "./routes.ts";
+import { Store } from "./store.ts";
+import { Supervisor } from "./supervisor.ts";
+
+export default definePlugin((ctx) => {
+  let opening: Promise<Store> | undefined;
+  let supervisor: Supervisor | undefined;
+  const store = (): Promise<Store> => (opening ??= Store.open(ctx));
+
+  for (const [group, commands] of Object.entries({ agent: { start, list, attach, stop, logs }, cron: CRON_COMMANDS })) {
+    for (const [name, run] of Object.entries(commands))
+      ctx.contribute(Commands, `${group} ${name}`, { run: async (scope: Scope) => run(scope, await store()) });
+  }
+  ctx.contribute(Tools, "cron", cronTool(store));
+  ctx.contribute(DaemonJobs, "background", async (scope, signal) => {
+    supervisor = new Supervisor(await store());
+    await supervisor.run(scope, signal);
+  });
+  // What an agent may do is in its record, so that no request can give it more.
+  ctx.contribute(Routes, "POST /api/agents/:id/start", {
+    async handle(_, { scope, params: { id = "" } }) {
+      const agent = (await store()).agents.get(id);
+      await supervisor?.takeUp(agent, scope);
+      return Response.json({ id });
+    },
+  });
+  ctx.contribute(Routes, "GET /api/agents/:id/events", events);
+  ctx.contribute(Routes, "POST /api/agents/:id/messages", messages);
+});
