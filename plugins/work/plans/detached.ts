@@ -5,7 +5,7 @@ import { Agent } from "tenon/plugin-api/agent";
 import { carriedOptions } from "tenon/plugin-api/kit/carried-flags";
 import { startDeadline } from "tenon/plugin-api/kit/deadline";
 import { projectRoot, workingDirectory } from "tenon/plugin-api/kit/paths";
-import { driveAndRecover, requireResumable } from "./launch.ts";
+import { driveAndRecover, refuseWidening, requireModels } from "./launch.ts";
 import type { Detached, Run, RunStore } from "./runs/store.ts";
 
 const TICK_MS = 500;
@@ -17,13 +17,14 @@ async function driveDetached(
   store: RunStore,
   signal: AbortSignal,
 ): Promise<void> {
+  refuseWidening(root, run);
   const options = carriedOptions(carried, run.worktree);
   const session = await root.use(Agent).open({ ...options, settings: { ...options.settings, ...run.spec.safety } });
   const { scope } = session;
   const late = new AbortController();
   const timer = startDeadline(carried.flags["timeout"], late);
   try {
-    await requireResumable(scope, run);
+    await requireModels(scope, run);
     await driveAndRecover(run, recoveries, { scope, store, signal, deadline: late.signal, onEvent: () => {} });
   } finally {
     clearTimeout(timer);

@@ -38,15 +38,17 @@ function requireHere(scope: Scope, { id, spec }: Run): void {
   throw new UsageError(`${id} is a run of ${spec.root}.`, { code: "bad_arguments", remedy: "Run the command there." });
 }
 
-/** `scope` is the session's that would go on with it. Nothing here fails the run: the right flags can still resume it. */
-export async function requireResumable(scope: Scope, { spec }: Run): Promise<void> {
+export function refuseWidening(scope: Scope, { spec }: Run): void {
   const [widening] = scope.use(Args).has("add-dir") ? ["--add-dir"] : addedRules(scope, spec);
-  if (widening) {
-    throw new UsageError(`A run keeps the permissions that it started with, so ${widening} cannot be added.`, {
-      code: "bad_arguments",
-      remedy: "Take it out of the flags or the settings, and resume again.",
-    });
-  }
+  if (!widening) return;
+  throw new UsageError(`A run keeps the permissions that it started with, so ${widening} cannot be added.`, {
+    code: "bad_arguments",
+    remedy: "Take it out of the flags or the settings, and resume again.",
+  });
+}
+
+/** A model that is out of reach must not fail the run: the right flags can still resume it. */
+export async function requireModels(scope: Scope, { spec }: Run): Promise<void> {
   for (const name of [spec.model, spec.plannerModel, spec.reviewerModel])
     await scope.use(Models).selectBeside(scope, scope.use(Session).model, name);
 }

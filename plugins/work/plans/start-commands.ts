@@ -12,7 +12,7 @@ import { maskingIn } from "tenon/plugin-api/kit/verify-command";
 import { Daemon } from "tenon/plugin-api/serve";
 import { readPlanFile } from "./format/read.ts";
 import type { Plan } from "./format/types.ts";
-import { driveAndRecover, driveWorkflow, isWorkflow, load, requireResumable, runOf } from "./launch.ts";
+import { driveAndRecover, driveWorkflow, isWorkflow, load, refuseWidening, requireModels, runOf } from "./launch.ts";
 import { newPlan } from "./new-plan.ts";
 import { printResult } from "./report-commands.ts";
 import { drive, newRun, type Driving } from "./runs/runner.ts";
@@ -144,8 +144,9 @@ export async function runStart(root: Scope): Promise<number> {
 export async function runResume(scope: Scope): Promise<number> {
   const run = (await RunStore.open(scope)).get(scope.use(Args).positionals[0] ?? "");
   if (run.result) return printResult(scope, run);
+  refuseWidening(scope, run);
   async function resume(driving: Driving): Promise<Run> {
-    await requireResumable(driving.scope, run);
+    await requireModels(driving.scope, run);
     return drive(driving.store.get(run.id), driving);
   }
   const { cwd, safety } = run.spec;
