@@ -3,6 +3,9 @@ import { defineService } from "./tokens.ts";
 /** Matches the names of headers, parameters and variables that hold secrets. */
 export const SECRET_NAME = /auth|key|token(?!s)|secret|cookie|password|credential|signature/i;
 
+/** The variables that hold the keys to tenon itself, such as a bot's token. No process that tenon starts inherits them. */
+export const OWN_SECRET = /^TENON_\w+_(?:TOKEN|SECRET)$/;
+
 /** Redacts a stream of bytes, wherever its chunks are cut. */
 export interface StreamRedactor {
   /** Holds back an end that could be the start of a secret. The result may share the chunk's memory. */

@@ -1,7 +1,7 @@
 import { Host, UsageError, type Scope } from "tenon/plugin-api";
 import type { ProviderEntry } from "tenon/plugin-api/catalog";
 import type { Authorisation, Credentials } from "tenon/plugin-api/credentials";
-import { SECRET_NAME, type Redaction } from "tenon/plugin-api/redaction";
+import { OWN_SECRET, SECRET_NAME, type Redaction } from "tenon/plugin-api/redaction";
 import { lifeOf, Store, type SignIn, type Stored } from "./store.ts";
 import { isCommand, resolveValue, secretsIn, sendable } from "./values.ts";
 
@@ -55,7 +55,8 @@ export class Keyring implements Credentials {
   /** Keys that a session never uses can still turn up in a tool's output. */
   hideAll(providers: Iterable<ProviderEntry>): void {
     const { env } = this.#host;
-    this.#hide(AMBIENT_SECRETS.map((name) => env[name]));
+    const own = Object.keys(env).filter((name) => OWN_SECRET.test(name));
+    this.#hide([...AMBIENT_SECRETS, ...own].map((name) => env[name]));
     for (const { env: names = [], apiKey = "", headers = {} } of providers) {
       this.#hide([...names.map((name) => env[name]), ...secretsIn(apiKey, env)]);
       for (const [name, value] of Object.entries(headers))

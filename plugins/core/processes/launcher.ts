@@ -2,7 +2,7 @@ import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { codeOf, messageOf, TenonError, type Environment, type Scope } from "tenon/plugin-api";
 import type { Exit, LoggedSpec, Piped, Processes, ProcessSpec, Running } from "tenon/plugin-api/processes";
-import type { Redaction } from "tenon/plugin-api/redaction";
+import { OWN_SECRET, type Redaction } from "tenon/plugin-api/redaction";
 import type { Job, Wrapped } from "tenon/plugin-api/sandbox";
 import { withNotes, withScopeEnvironment, wrap } from "./confine.ts";
 import { OutputFile } from "./output-file.ts";
@@ -31,7 +31,7 @@ export class Launcher implements Processes {
   constructor(env: Environment, redaction: Redaction | undefined) {
     this.#redaction = redaction;
     // Reading process.env is slow, so it is copied once.
-    this.#env = { ...env };
+    this.#env = Object.fromEntries(Object.entries(env).filter(([name]) => !OWN_SECRET.test(name)));
     this.#reaper = new Reaper(env);
     this.#pipes = new Pipes(this.#reaper.scratch, this.#reaper.helperEnv);
   }

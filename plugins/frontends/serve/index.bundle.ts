@@ -2,21 +2,16 @@ import { once } from "node:events";
 import { definePlugin, type Scope } from "tenon/plugin-api";
 import { Args, Commands, Terminal } from "tenon/plugin-api/cli";
 import { printReport } from "tenon/plugin-api/kit/report";
-import { CommandEnvironments } from "tenon/plugin-api/processes";
 import { Server } from "tenon/plugin-api/serve";
 import { listen } from "./listen.ts";
-import { OwnerToken, TOKEN_VARIABLE } from "./token.ts";
+import { OwnerToken } from "./token.ts";
 
 export default definePlugin((ctx) => {
   const token = new OwnerToken(ctx);
-  let isHidden = false;
   ctx.provide(Server, {
     token: () => token.get(),
     async listen(scope, options = {}) {
       await token.get();
-      // With it, a command could answer its own questions.
-      if (!isHidden) scope.contribute(CommandEnvironments, "serve", () => ({ [TOKEN_VARIABLE]: undefined }));
-      isHidden = true;
       return listen(scope, options);
     },
   });

@@ -5,7 +5,7 @@ import { Host, UsageError, type Scope } from "tenon/plugin-api";
 import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { Redaction } from "tenon/plugin-api/redaction";
 
-export const TOKEN_VARIABLE = "TENON_SERVE_TOKEN";
+const TOKEN_VARIABLE = "TENON_SERVE_TOKEN";
 /** It has to fit a header, a query and a WebSocket subprotocol as it is. */
 const USABLE = /^[\w.~-]{16,}$/;
 const REREAD_MS = 1000;
