@@ -17,7 +17,7 @@ import { isLoopback } from "tenon/plugin-api/kit/hosts";
 import type { McpOAuth } from "tenon/plugin-api/mcp";
 import type { Grant } from "../token-store.ts";
 import type { Target } from "./contract.ts";
-import { fetchThrough } from "./fetch.ts";
+import { fetchThrough } from "tenon/plugin-api/kit/fetch";
 import { hide } from "./values.ts";
 
 /** What a server's `WWW-Authenticate` header says. */

@@ -5,7 +5,7 @@ import { messageOf, TenonError, type Scope } from "tenon/plugin-api";
 import { tryParseJson, valueAt } from "tenon/plugin-api/kit/records";
 import { oneLine } from "tenon/plugin-api/kit/text";
 import type { Target } from "./contract.ts";
-import { fetchThrough } from "./fetch.ts";
+import { fetchThrough } from "tenon/plugin-api/kit/fetch";
 import { authorised } from "./oauth.ts";
 import { STATELESS, type Mirror } from "./stateless.ts";
 

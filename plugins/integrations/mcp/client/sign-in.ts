@@ -9,7 +9,7 @@ import { oneLine } from "tenon/plugin-api/kit/text";
 import { TokenStore, type Grant } from "../token-store.ts";
 import { authorise, signInFailed, unionOf, type Challenge } from "./authorise.ts";
 import type { Target } from "./contract.ts";
-import { fetchThrough } from "./fetch.ts";
+import { fetchThrough } from "tenon/plugin-api/kit/fetch";
 import { hasOwnAuthorization } from "./oauth.ts";
 import { filledIn } from "./values.ts";
 

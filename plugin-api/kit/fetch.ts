@@ -1,6 +1,7 @@
-import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { Scope } from "tenon/plugin-api";
-import { Http, type HttpRequest } from "tenon/plugin-api/http";
+import { Http, type HttpRequest } from "../http.ts";
+import type { Scope } from "../scope.ts";
+
+type FetchLike = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
 const BODILESS = new Set([204, 205, 304]);
 
@@ -16,7 +17,7 @@ function streamOf(body: AsyncIterable<Uint8Array>): ReadableStream<Uint8Array> {
   });
 }
 
-/** A `fetch` for the SDK that honours the user's proxies and certificates. `signal` ends every request. */
+/** A `fetch` for an SDK that honours the user's proxies and certificates. `signal` ends every request. */
 export function fetchThrough(scope: Scope, signal?: AbortSignal): FetchLike {
   return async (url, { method = "GET", headers, body, signal: own } = {}) => {
     const answer = await (
