@@ -2,6 +2,9 @@ import type { Refusal, Scope } from "./scope.ts";
 import { defineNotice, definePoint, defineService } from "./tokens.ts";
 import type { VettedCall } from "./tools.ts";
 
+/** The answer to a permission question that allows the call and nothing more. */
+export const ALLOW_ONCE = "Allow once";
+
 export type PermissionMode = "plan" | "ask" | "auto" | "dont-ask";
 
 /** What each mode means, in the words that the user chooses by. */

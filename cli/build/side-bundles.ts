@@ -6,8 +6,8 @@ import { build, type Plugin } from "esbuild";
 import { DIST, script, UNREACHED } from "./options.ts";
 import { ROOT } from "./source-tree.ts";
 
-/** Packages that need their own files on disk, and so are required from node_modules. */
-const UNBUNDLED = /^(@vscode\/ripgrep|@temporalio\/.*|better-sqlite3|isolated-vm.*|jiti|open|sharp)(\/|$)/;
+/** Required from node_modules: packages that need their own files on disk, and the whole of undici, which SDKs ask for. */
+const UNBUNDLED = /^(@vscode\/ripgrep|@temporalio\/.*|better-sqlite3|isolated-vm.*|jiti|open|undici$|sharp)(\/|$)/;
 
 /** After a path, it makes a side bundle of a module with any name. */
 export const APART = "?apart";

@@ -1,14 +1,14 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { definePlugin, explain, Host, UsageError, type Scope } from "tenon/plugin-api";
-import { Args, Commands, Terminal } from "tenon/plugin-api/cli";
-import { lineUi } from "tenon/plugin-api/kit/line-ui";
+import { definePlugin, explain, Host, type Scope } from "tenon/plugin-api";
+import { Args, Commands } from "tenon/plugin-api/cli";
 import { fullName } from "tenon/plugin-api/kit/model-names";
 import { printReport } from "tenon/plugin-api/kit/report";
-import { TerminalLines } from "tenon/plugin-api/kit/terminal-lines";
+import { setUpUi } from "tenon/plugin-api/kit/set-up";
 import { Models } from "tenon/plugin-api/models";
 import { Onboarding } from "tenon/plugin-api/onboarding";
 import { Ui } from "tenon/plugin-api/ui";
+import { setUpIdentity } from "./identity.ts";
 import { setUpModel } from "./steps.ts";
 
 export default definePlugin((ctx) => {
@@ -26,6 +26,7 @@ export default definePlugin((ctx) => {
     },
   };
   ctx.provide(Onboarding, onboarding);
+  ctx.contribute(Commands, "onboard identity", { run: setUpIdentity });
   ctx.contribute(Commands, "onboard", {
     run(scope) {
       if (scope.use(Args).has("status")) return printStatus(scope, onboarding.isDue());
@@ -54,12 +55,8 @@ async function printStatus(scope: Scope, due: boolean): Promise<void> {
 }
 
 async function runOnLines(root: Scope, onboarding: Onboarding): Promise<number> {
-  const lines = new TerminalLines(root.use(Terminal), root.use(Host).env);
-  if (!lines.isInteractive) {
-    const remedy = "In a script, use `tenon auth set <provider>` and the defaultModel setting.";
-    throw new UsageError("The set-up needs a terminal.", { code: "not_interactive", remedy });
-  }
-  const saved = await onboarding.run(root, lineUi(lines));
-  lines.write(saved ? "Run `tenon` in a project to start.\n" : "No model was chosen.\n");
+  const ui = setUpUi(root, "In a script, use `tenon auth set <provider>` and the defaultModel setting.");
+  const saved = await onboarding.run(root, ui);
+  ui.show(saved ? "Run `tenon` in a project to start." : "No model was chosen.");
   return saved ? 0 : 1;
 }

@@ -19,7 +19,8 @@ async function openingOf(place: Place, target: Exclude<Target, { kind: "unsaved"
   const { store, blank } = place;
   if (target.kind === "new") return { session: blank };
   if (target.kind === "latest") return latest(place);
-  if (target.kind === "named") return { session: namedSession(store.sql, blank.id, blank.project) ?? blank };
+  if (target.kind === "named")
+    return { session: namedSession(store.sql, blank.id, blank.project) ?? { ...blank, role: target.role ?? null } };
   const elsewhere = await import("./elsewhere.ts");
   if (target.kind === "existing") return elsewhere.existing(place, target.id, target.project);
   if (target.kind === "fork") return elsewhere.fork(place, target);

@@ -1,1 +1,3 @@
-export const [ONCE, SESSION, ALWAYS, REFUSE] = ["Allow once", "Allow for this session", "Always allow", "Refuse"];
+import { ALLOW_ONCE } from "tenon/plugin-api/permissions";
+
+export const [ONCE, SESSION, ALWAYS, REFUSE] = [ALLOW_ONCE, "Allow for this session", "Always allow", "Refuse"];
