@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { launchScripted, runScripted, tenon } from "../../../fixtures/cli.ts";
+import { withDaemon } from "../../../fixtures/daemon.ts";
 import { eventually, fakeTelegram, launchGateway, pair, TELEGRAM_TOKEN } from "../../../fixtures/gateway.ts";
 import { bash, callTool, failWith, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
@@ -169,6 +170,28 @@ test("a second gateway stands by until the first has stopped", async () => {
   telegram.write(1, "hi");
   await hears(1, "Taken over.");
   expect(telegram.state.mostPolls).toBe(1);
+});
+
+test("the daemon of the named project runs the channels, and goes on with a session after a reload", async () => {
+  const [telegram, daemon] = [await fakeTelegram(), await withDaemon([reply("One."), reply("Two.")])];
+  const { project, run, json } = daemon;
+  const bindTo = (path) =>
+    project.write({ "../home/settings.json": { telegram: { apiUrl: telegram.url }, gateway: { project: path } } });
+  bindTo(project.dir);
+  Object.assign(project.env, telegram.env);
+  await pair(project, "telegram", 1);
+  await run(...daemon.modelArgs, "daemon", "start");
+  expect((await json("gateway", "status")).channels).toContainEqual(
+    expect.objectContaining({ name: "telegram", state: "stopped" }),
+  );
+
+  bindTo(project.cwd);
+  for (const answer of ["One.", "Two."]) {
+    await run("daemon", "reload");
+    telegram.write(1, "hi");
+    await eventually(() => telegram.textsTo(1)).toContain(answer);
+  }
+  expect(JSON.stringify(daemon.model.requests[1].body)).toContain("One.");
 });
 
 test.each([

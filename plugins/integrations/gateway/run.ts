@@ -51,7 +51,6 @@ export async function runChannels(scope: Scope, channels: readonly KnownChannel[
     await storeScope.dispose();
   }
   if (failures.length > 0) throw failures[0];
-  if (!signal.aborted) throw new TenonError("No channel is left running.", { code: "no_channel" });
 }
 
 function checkedChannels(scope: Scope): KnownChannel[] {
@@ -74,7 +73,10 @@ export async function runInForeground(scope: Scope): Promise<void> {
   }
   const isVital = (channel: KnownChannel): boolean =>
     isFlagged(channel) || channel.kind === "terminal" || channels.length === 1;
-  await runChannels(scope, channels, { signal: scope.use(Terminal).signal, isVital });
+  const { signal } = scope.use(Terminal);
+  await runChannels(scope, channels, { signal, isVital });
+  if (!signal.aborted && !channels.some(isVital))
+    throw new TenonError("Every channel has stopped.", { code: "no_channel" });
 }
 
 export async function runInDaemon(scope: Scope, signal: AbortSignal): Promise<void> {

@@ -1,0 +1,36 @@
+import { once } from "node:events";
+import { expect, onTestFinished, test } from "vitest";
+import { WebSocket } from "ws";
+import { eventually, launchGateway } from "../../../fixtures/gateway.ts";
+import { reply } from "../../../fixtures/model/script.ts";
+import { Project } from "../../../fixtures/project.ts";
+
+async function start(script, project = new Project()) {
+  const args = ["--webchat", "--set", "webchat.port=0", "--permission-mode", "ask"];
+  const gateway = await launchGateway(project, script, { args });
+  await eventually(() => gateway.output.stdout).toContain("\n");
+  return { ...gateway, address: new URL(gateway.output.stdout) };
+}
+
+test("the page and the socket need the token, a frame sent twice runs once, and a later client catches up", async () => {
+  const { address, prompts } = await start([reply("Hello.")]);
+  function connect(token = address.searchParams.get("token")) {
+    const [socket, lines] = [new WebSocket(`ws://${address.host}/chat/socket`, ["tenon", `token.${token}`]), []];
+    onTestFinished(() => socket.terminate());
+    return { socket: socket.on("message", (data) => lines.push(JSON.parse(data))), lines };
+  }
+  expect((await fetch(`${address.origin}/chat`)).status).toBe(401);
+  await expect(once(connect("wrong").socket, "open")).rejects.toThrow("401");
+
+  const { socket, lines } = connect();
+  await once(socket, "open");
+  for (const frame of ["not JSON", '{"id":"1","text":"hi"}', '{"id":"1","text":"hi"}']) socket.send(frame);
+  const talk = [
+    { from: "you", text: "hi" },
+    { from: "agent", text: "Hello." },
+  ];
+  await eventually(() => lines).toMatchObject([{ from: "error" }, ...talk]);
+  const later = connect();
+  await eventually(() => later.lines).toMatchObject(talk);
+  expect(prompts()).toEqual(["hi"]);
+});
