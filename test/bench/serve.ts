@@ -21,7 +21,7 @@ const sentAt = new Map();
 const faults = [];
 
 /** Each prompt is `<session> <turn>`. The reply names both in each chunk, with the time. */
-const model = createServer(async (incoming, response) => {
+async function answer(incoming, response) {
   const raw = await text(incoming);
   const prompts = [...raw.matchAll(/"role":"user","content":"([^"]*)"/g)].map(([, prompt]) => prompt);
   const [session, turn] = prompts.at(-1).split(" ");
@@ -38,7 +38,8 @@ const model = createServer(async (incoming, response) => {
     await sleep(CHUNK_MS);
   }
   response.end(`${chatChunk({}, "stop")}data: [DONE]\n\n`);
-});
+}
+const model = createServer((incoming, response) => void answer(incoming, response));
 await once(model.listen(0, "127.0.0.1"), "listening");
 
 const root = mkdtempSync(join(tmpdir(), "tenon-bench-"));
@@ -117,7 +118,7 @@ const stored = db
   .prepare(`SELECT count(*) FROM entries WHERE body LIKE '%"role":"assistant"%:${CHUNKS - 1}@%'`)
   .pluck()
   .get();
-if (stored !== replies) faults.push(`${stored} of ${replies} replies were stored`);
+if (stored !== replies) faults.push(`${Number(stored)} of ${replies} replies were stored`);
 console.log(
   `${SESSIONS} sessions, ${replies} replies, ${latency.chunk.count} chunks, ${faults.length} faults`,
   faults.slice(0, 5),

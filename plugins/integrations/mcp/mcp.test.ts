@@ -35,6 +35,16 @@ test("server-everything: tools, images, progress, resources, prompts and questio
   expect(app.sent()).toContain("New York, NY");
 });
 
+test("a rule that denies a server's tools denies its resources", async () => {
+  const servers = { open: reference("everything"), shut: reference("everything") };
+  const { scope } = await (await start(servers, { args: ["--deny", "mcp__shut__*"] })).open();
+  await Promise.all([...scope.list(ToolNamespaces).values()].map(async (entry) => (await entry.load()).ready()));
+  const { resources, errors } = (await fromScript(scope, "list_mcp_resources")).value;
+
+  expect([new Set(resources.map(({ server }) => server)), errors.length]).toEqual([new Set(["open"]), 1]);
+  expect((await fromScript(scope, "read_mcp_resource", { server: "shut", uri: resources[0].uri })).isError).toBe(true);
+});
+
 test("server-filesystem: a call needs a rule, unless the user trusts the server's claim that it only reads", async () => {
   const project = new Project({ "a.txt": "first" });
   const files = { ...reference("filesystem", project.cwd), trustReadOnly: true };

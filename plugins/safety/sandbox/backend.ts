@@ -24,6 +24,14 @@ export interface Launch extends Omit<Wrapped, "finish"> {
 export type Listen = (address: Parameters<EgressProxy["listen"]>[1]) => ReturnType<EgressProxy["listen"]>;
 
 /** One session's sandbox on one platform. */
+export interface CrashGuard {
+  /** Set aside if they exist. */
+  readonly absent: readonly string[];
+  /** Under these, each `.git` that is not `known` loses its settings and hooks. */
+  readonly roots: readonly string[];
+  readonly known: readonly string[];
+}
+
 export interface Backend {
   /** The private directories, as commands see them. */
   readonly tmp: string;
@@ -32,8 +40,8 @@ export interface Backend {
   connect(listen: Listen): Promise<{ egress: Egress; port: number }>;
   forward(port: number): Promise<void>;
   wrap(spec: ProcessSpec, policy: Policy): Launch;
-  /** Names the paths to set aside if they exist when tenon dies. */
-  guardAfterCrash?(paths: readonly string[]): void;
+  /** Replaces what is to be undone if tenon dies. */
+  guardAfterCrash?(guard: Partial<CrashGuard>): void;
   /** Whether a process of an earlier command may still be running. */
   hasProcesses(): boolean;
   /** Resolves when no process is left in it. */

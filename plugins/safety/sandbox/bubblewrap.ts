@@ -5,7 +5,15 @@ import type { Readable } from "node:stream";
 import { messageOf } from "tenon/plugin-api";
 import type { ProcessSpec } from "tenon/plugin-api/processes";
 import type { Egress } from "tenon/plugin-api/sandbox";
-import { Unavailable, type Backend, type BackendOptions, type Launch, type Listen, type Policy } from "./backend.ts";
+import {
+  Unavailable,
+  type Backend,
+  type BackendOptions,
+  type CrashGuard,
+  type Launch,
+  type Listen,
+  type Policy,
+} from "./backend.ts";
 import { CACHE, mountArguments } from "./mounts.ts";
 import { Namespaces, ready, reportedPid } from "./namespaces.ts";
 import { relayInside, relayOutside } from "./relay.ts";
@@ -130,8 +138,11 @@ class Bubblewrap implements Backend {
     };
   }
 
-  guardAfterCrash(paths: readonly string[]): void {
-    writeFileSync(this.#file("absent"), paths.map((path) => `${path}\0`).join(""));
+  guardAfterCrash({ absent = [], roots = [], known = [] }: Partial<CrashGuard>): void {
+    const ended = (paths: readonly string[], end: string): string => paths.map((path) => path + end).join("");
+    writeFileSync(this.#file("absent"), ended(absent, "\0"));
+    if (roots.length > 0) writeFileSync(this.#file("known"), ended(known, "\n"));
+    writeFileSync(this.#file("roots"), ended(roots, "\0"));
   }
 
   hasProcesses(): boolean {

@@ -17,10 +17,16 @@ echo ready; exec >/dev/null 2>&1
 until (while read -r group; do (stop "$group" &); done; exit 0); do :; done
 stop 1`;
 
-// Outlives tenon, to clear up after a crash too. "absent" lists what a running command must not make.
+// Outlives tenon, to clear up after a crash too. The files that it reads are the lists of a `CrashGuard`.
 const KEEPER = `
 scratch=$1; shift; "$@"
-xargs -0 sh -c 'for path; do [ -e "$path" ] || [ -L "$path" ] && mv -T "$path" "$path.blocked-$$"; done' - <"$scratch/absent"
+aside() { xargs -0 sh -c 'for path; do [ -e "$path" ] || [ -L "$path" ] && mv -T "$path" "$path.blocked-$$"; done' -; }
+aside <"$scratch/absent"
+xargs -0 -r sh -c 'find "$@" -name .git -prune -print0' - <"$scratch/roots" | grep -zvxFf "$scratch/known" |
+  xargs -0 sh -c 'for git; do
+    if [ -L "$git" ] || [ ! -d "$git" ]; then printf "%s\\0" "$git"
+    else for name in config config.worktree commondir hooks; do printf "%s\\0" "$git/$name"; done; fi
+  done' - | aside
 rm -rf "$scratch" || { chmod -R u+rwx "$scratch"; rm -rf "$scratch"; }`;
 
 /** The processes that are always there: process 1 and its reader. */

@@ -222,7 +222,10 @@ describe.each(isRoot ? ["root", "an ordinary user"] : ["an ordinary user"])("as 
 
   test("after kill -9, no process, scratch directory or planted path is left", async () => {
     const project = new Project();
-    const { child } = await start(project, ["mkdir .tenon; setsid sleep 301 & sleep 302"]);
+    project.git("init", "-q", "theirs");
+    const plant =
+      "mkdir .tenon link; git init -q planted; git -C planted config filter.x.clean x; echo gitdir: x >link/.git";
+    const { child } = await start(project, [`${plant}; setsid sleep 301 & sleep 302`]);
     await expect.poll(() => processesOf(project)).toEqual(expect.arrayContaining(["sleep 301", "sleep 302"]));
 
     child.kill("SIGKILL");
@@ -230,6 +233,8 @@ describe.each(isRoot ? ["root", "an ordinary user"] : ["an ordinary user"])("as 
     await expect
       .poll(() => [processesOf(project), readdirSync(project.path("../tmp")), project.exists(".tenon")])
       .toEqual([[], [], false]);
+    const kept = ["planted/.git/config", "link/.git", "planted/.git/HEAD", "theirs/.git/config", ".git/config"];
+    expect(kept.map((path) => project.exists(path))).toEqual([false, false, true, true, true]);
   });
 });
 

@@ -97,7 +97,7 @@ export class SessionSandbox {
       if (wasActive) this.#untold.push(...(await this.#warden.sweep()));
       else this.#warden.forget();
       const policy = await this.#warden.policy(guarded, paths);
-      this.#backend.guardAfterCrash?.(this.#warden.absent);
+      this.#backend.guardAfterCrash?.(this.#warden.crashGuard);
       const env = confinedEnvironment(spec, this.#backend, proxy?.port);
       const { release, ...launch } = this.#backend.wrap({ ...spec, env }, policy);
       const finish = async (failure = ""): Promise<string[]> => {
@@ -162,13 +162,15 @@ export class SessionSandbox {
     const undone = await this.#warden.sweep();
     if (--this.#running === 0 && isLast && !this.#isClosed) {
       this.#isActive = false;
-      this.#backend.guardAfterCrash?.([]);
+      this.#backend.guardAfterCrash?.({});
     }
     return [...this.#untold.splice(0), ...undone];
   }
 
   async #close(): Promise<void> {
     this.#isClosed = true;
+    // The sweep below takes less from a new repository.
+    if (this.#isActive) this.#backend.guardAfterCrash?.({ absent: this.#warden.crashGuard.absent });
     await this.#backend.close();
     for (const note of this.#isActive ? await this.#warden.sweep() : []) this.#scope.use(Host).warn(note);
     this.#warden.close();

@@ -8,7 +8,7 @@ import { ancestors, isInside } from "tenon/plugin-api/kit/paths";
 import type { GuardedPaths } from "tenon/plugin-api/permissions";
 import { readablePaths } from "tenon/plugin-api/kit/readable-paths";
 import { Workspace } from "tenon/plugin-api/workspace";
-import { findProgram, isWithin, real, type Policy } from "./backend.ts";
+import { findProgram, isWithin, real, type CrashGuard, type Policy } from "./backend.ts";
 import { Committed } from "./committed.ts";
 import { disarm, setAside } from "./disarm.ts";
 import { commonDirOf, GitConfigs, gitDirOf, isGitDir, withHooks, withRelatives } from "./git-layout.ts";
@@ -63,9 +63,13 @@ export class Warden {
     this.#code = codePaths(scope);
   }
 
-  /** The paths that commands must not make, where it is safe to look for them. */
-  get absent(): string[] {
-    return [...this.#absent].filter((path) => entryAt(dirname(path)));
+  /** It names only paths that are safe to look for, and no root that holds the worktrees in tenon's home. */
+  get crashGuard(): CrashGuard {
+    return {
+      absent: [...this.#absent].filter((path) => entryAt(dirname(path))),
+      roots: this.#roots.filter((root) => !this.#private.some((own) => isInside(root, own))),
+      known: [...this.#users],
+    };
   }
 
   approve(path: string): void {

@@ -1,7 +1,9 @@
 import { messageOf } from "tenon/plugin-api";
 import { isRecord } from "tenon/plugin-api/kit/records";
+import { Permissions } from "tenon/plugin-api/permissions";
 import type { ToolContext, ToolOutput } from "tenon/plugin-api/tools";
 import type { Connection } from "../connection.ts";
+import { namespaceOf } from "../entry.ts";
 import { blockOf, outputOf, textBlock } from "./content.ts";
 import type { Params } from "./contract.ts";
 import { allPages } from "./lists.ts";
@@ -15,6 +17,14 @@ function named(server: string, connections: readonly Connection[]): Connection {
   throw new Error(
     `There is no MCP server "${server}". The servers are: ${connections.map(({ target }) => target.name).join(", ")}.`,
   );
+}
+
+/** A rule that denies all of a server's tools denies its resources too. */
+async function requireAllowed(connection: Connection, { scope, signal }: ToolContext): Promise<Connection> {
+  const call = { name: `${namespaceOf(connection.target.name)}__resources`, effects: [], signal };
+  const refusal = scope.has(Permissions) ? await (await scope.load(Permissions)).denial(call, scope) : undefined;
+  if (refusal) throw new Error(refusal.reason);
+  return connection;
 }
 
 /** Without the pages of apps, which only a client with a browser can show. */
@@ -40,13 +50,14 @@ export async function listResources(
 ): Promise<ToolOutput> {
   const output = (value: Params): ToolOutput => outputOf([textBlock(JSON.stringify(value))], value, context.scope);
   if (server) {
-    const connection = named(server, connections);
+    const connection = await requireAllowed(named(server, connections), context);
     const page = await connection.request(METHODS[kind], { cursor: cursor || undefined }, context);
     return output({ server, [kind]: itemsOf(page[kind], connection.target.name), nextCursor: page["nextCursor"] });
   }
   if (cursor) throw new Error("A cursor needs the server that gave it.");
   const errors: string[] = [];
   async function listAll(connection: Connection): Promise<Params[]> {
+    await requireAllowed(connection, context);
     await connection.reach(context.signal);
     if (!connection.listing?.hasResources) return [];
     const items = await allPages((params) => connection.request(METHODS[kind], params, context), kind);
@@ -64,7 +75,8 @@ export async function readResource(
   connections: readonly Connection[],
   context: ToolContext,
 ): Promise<ToolOutput> {
-  const result = await named(server, connections).request("resources/read", { uri }, context);
+  const connection = await requireAllowed(named(server, connections), context);
+  const result = await connection.request("resources/read", { uri }, context);
   const contents: unknown[] = [result["contents"] ?? []].flat();
   const blocks = await Promise.all(contents.map((part) => blockOf(part, context.scope)));
   return outputOf(blocks, { server, uri, contents }, context.scope);
