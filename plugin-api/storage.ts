@@ -3,6 +3,9 @@ import { defineService } from "./tokens.ts";
 
 export type { Database };
 
+/** In place of a file, for a database that ends when it is closed. */
+export const IN_MEMORY = ":memory:";
+
 export interface Storage {
   /**
    * Opens a private SQLite file that many processes can share, and runs the migrations that it lacks.

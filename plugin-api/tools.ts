@@ -75,6 +75,8 @@ export interface ToolData {
   readonly defaultActive?: boolean;
   /** It is offered only where there is a `Ui`, and never to a thread. */
   readonly interactive?: boolean;
+  /** It is offered only while this top-level setting, a list or an object, has entries. */
+  readonly needsSetting?: string;
   /** The default is `direct`. */
   readonly exposure?: Exposure;
   /** A prefix, such as `mcp__`. A list in `--tools` takes this tool out of reach only if an entry starts with it. */

@@ -21,11 +21,21 @@ export async function describeTools(): Promise<Map<string, Record<string, ToolDa
     await kernel.start();
     const described = new Map<string, Record<string, ToolData>>();
     for (const entry of kernel.scope.list(Tools).values()) {
-      const { description, input, defaultActive, interactive, exposure, family, output, namespace } =
+      const { description, input, defaultActive, interactive, needsSetting, exposure, family, output, namespace } =
         await entry.load();
       described.set(entry.plugin, {
         ...described.get(entry.plugin),
-        [entry.name]: { description, input, defaultActive, interactive, exposure, family, output, namespace },
+        [entry.name]: {
+          description,
+          input,
+          defaultActive,
+          interactive,
+          needsSetting,
+          exposure,
+          family,
+          output,
+          namespace,
+        },
       });
     }
     return described;

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import Sqlite, { type Database } from "better-sqlite3";
 import { codeOf, messageOf, TenonError } from "tenon/plugin-api";
+import { IN_MEMORY } from "tenon/plugin-api/storage";
 
 export const isBusy = (error: unknown): boolean => codeOf(error)?.startsWith("SQLITE_BUSY") === true;
 
@@ -29,6 +30,6 @@ export function createPrivately(file: string): void {
 
 /** `timeout` is how long a statement waits for a lock. */
 export function connect(file: string, timeout: number): Database {
-  createPrivately(file);
+  if (file !== IN_MEMORY) createPrivately(file);
   return new Sqlite(file, { timeout, nativeBinding: loadAddon() });
 }

@@ -1,7 +1,7 @@
 import { statfsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, messageOf, TenonError } from "tenon/plugin-api";
-import type { Database } from "tenon/plugin-api/storage";
+import { IN_MEMORY, type Database } from "tenon/plugin-api/storage";
 import { connect, isBusy } from "./connect.ts";
 
 const BUSY_TIMEOUT_MS = 15_000;
@@ -14,7 +14,7 @@ export async function openDatabase(file: string, migrations: readonly string[]):
   try {
     db = connect(file, BUSY_TIMEOUT_MS);
     const isCurrent = versionOf(db, migrations) === migrations.length;
-    await setJournalMode(db, NETWORK_FILESYSTEMS.has(statfsSync(file).type) ? "DELETE" : "WAL");
+    if (file !== IN_MEMORY) await setJournalMode(db, NETWORK_FILESYSTEMS.has(statfsSync(file).type) ? "DELETE" : "WAL");
     if (!isCurrent) migrate(db, migrations);
     return db;
   } catch (cause) {

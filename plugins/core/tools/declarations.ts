@@ -23,13 +23,13 @@ type ToolEntry = Contribution<Tool, ToolData>;
 
 /** A tool whose manifest describes it is declared without running its plugin. */
 async function describe(entry: ToolEntry): Promise<ToolData> {
-  const { description, input, defaultActive, interactive, exposure, family, output, namespace } =
+  const { description, input, defaultActive, interactive, needsSetting, exposure, family, output, namespace } =
     entry.data.description && entry.data.input ? entry.data : await entry.load();
   const problem = (text: string): Error => new Error(`Left out the tool "${entry.name}" of ${entry.plugin}: ${text}`);
   if (!LEGAL_NAME.test(entry.name)) throw problem("a name is up to 64 letters, digits, _ and -.");
   if (!description || input?.["type"] !== "object")
     throw problem(`it needs a description, and an input schema of type "object".`);
-  return { description, input, defaultActive, interactive, exposure, family, output, namespace };
+  return { description, input, defaultActive, interactive, needsSetting, exposure, family, output, namespace };
 }
 
 export interface Offer {
@@ -61,6 +61,8 @@ export async function wantedIn(scope: Scope, loaded: readonly string[]): Promise
   return loaded.concat(...(await Promise.all([...scope.list(WantedTools).values()].map((entry) => entry.load()))));
 }
 
+const hasEntries = (value: unknown): boolean => Object.keys(value ?? {}).length > 0;
+
 async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer> {
   const tools: (ToolData & Candidate)[] = [];
   for (const entry of scope.list(Tools).values()) {
@@ -84,6 +86,7 @@ async function makeOffer(scope: Scope, loaded: readonly string[]): Promise<Offer
   const allowed = tools
     .filter(({ name }) => own.has(name) || isAllowed(name))
     .filter(({ interactive }) => !interactive || (scope.has(Ui) && !thread))
+    .filter(({ needsSetting }) => !needsSetting || hasEntries(settings.get(defineSetting(needsSetting))))
     .map((tool) => ({ ...tool, isDeclared: declared.has(tool.name) || own.has(tool.name) }));
   const reachable = await presented(allowed, new Set([...own, ...wanted]), scope);
   const declarations = reachable
