@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import * as v1 from "@agentclientprotocol/sdk";
 import * as v2 from "@agentclientprotocol/sdk/experimental/v2";
@@ -229,6 +229,20 @@ test("tools see unsaved buffers, write through the editor, and overwrite nothing
     newText: "b",
   });
   expect(readFileSync(project.path("latin.txt"))).toEqual(latin);
+});
+
+test("an edit waits for the editor to notice what has just been written to disk", async () => {
+  const project = new Project({ "a.txt": "old\nnew\n" });
+  // In the future, so that it is recent however slow the machine is.
+  utimesSync(project.path("a.txt"), new Date(), new Date(Date.now() + 3_600_000));
+  const stale = ["old\n"];
+  const handlers = { "fs/read_text_file": () => ({ content: stale.shift() ?? project.read("a.txt") }) };
+  const acp = await editor(project, [edit("a.txt", "old", "edited"), reply("Done.")], {
+    handlers,
+    can: { fs: { readTextFile: true } },
+  });
+  await acp.prompt(await acp.open(), "Edit");
+  expect(project.read("a.txt")).toBe("edited\nnew\n");
 });
 
 test("images, resources, further directories and the editor's MCP servers reach the model", async () => {

@@ -1,14 +1,18 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
-import { accessSync, constants, mkdirSync } from "node:fs";
+import { accessSync, constants, mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "tenon/plugin-api";
 import type { FileInfo, Files, FileState } from "tenon/plugin-api/files";
 import { isInside } from "tenon/plugin-api/kit/paths";
+import { decodeText } from "tenon/plugin-api/kit/text";
 import { ignore, type Buffers } from "./editor.ts";
 
 const MAX_BUFFER_BYTES = 4 * 1024 * 1024;
 const KEPT_BUFFERS = 32;
+const NOTICE_MS = 1000;
+const RETRY_MS = 100;
 
 const stateOf = (bytes: Buffer): FileState => ({ bytes, version: createHash("sha1").update(bytes).digest("hex") });
 
@@ -88,10 +92,23 @@ export class EditorFiles implements Files {
   async #buffer(path: string): Promise<Buffer | undefined> {
     const info = await this.saved.stat(path);
     if (info && (info.kind !== "file" || info.size > MAX_BUFFER_BYTES)) return undefined;
-    // An editor would decode it somehow, and writing that back would damage it.
-    if (info && !isText(await this.saved.read(path, 0, info.size))) return undefined;
-    const text = await this.#buffers.read(path).catch(ignore);
     // Some editors call a missing file empty.
-    return text === undefined || (!info && text === "") ? undefined : Buffer.from(text);
+    if (!info) return this.#ask(path).then((text) => (text ? Buffer.from(text) : undefined));
+    const onDisk = await this.saved.read(path, 0, info.size);
+    // An editor would decode it somehow, and writing that back would damage it.
+    if (!isText(onDisk)) return undefined;
+    for (let waited = 0; ; waited += RETRY_MS) {
+      const text = await this.#ask(path);
+      if (text === undefined) return undefined;
+      const bytes = Buffer.from(text);
+      // An editor takes a moment to notice what a command has written, and an edit of its old text would undo that.
+      const mayLag = Date.now() - statSync(path).mtimeMs < NOTICE_MS && decodeText(bytes) !== decodeText(onDisk);
+      if (!mayLag || waited >= NOTICE_MS) return bytes;
+      await sleep(RETRY_MS);
+    }
+  }
+
+  #ask(path: string): Promise<string | undefined> {
+    return this.#buffers.read(path).catch(ignore);
   }
 }

@@ -24,7 +24,7 @@ export const receiptIn = (entry: Entry | undefined): Receipt | undefined =>
 /** The whole branch, with what compaction has dropped. */
 export const historyOf = ({ log }: Session): Entry[] => pathTo(log.tree(), log.entries.at(-1)?.id ?? null);
 
-export const userChunks = (messageId: string, blocks: readonly InputBlock[]): Chunk[] =>
+const userChunks = (messageId: string, blocks: readonly InputBlock[]): Chunk[] =>
   blocks.map((content) => ({ sessionUpdate: "user_message_chunk", messageId, content }));
 
 const replyChunk = (kind: "text" | "thinking", messageId: string, text: string): Chunk => ({
