@@ -5,6 +5,9 @@ import type { VettedCall } from "./tools.ts";
 /** The answer to a permission question that allows the call and nothing more. */
 export const ALLOW_ONCE = "Allow once";
 
+/** Starts the last line of such a question's detail, if it offers more than that. */
+export const LASTING_NOTE = "A lasting answer allows";
+
 export type PermissionMode = "plan" | "ask" | "auto" | "dont-ask";
 
 /** What each mode means, in the words that the user chooses by. */

@@ -69,7 +69,14 @@ test("direct messages and mentions are acknowledged, and answered with no live t
     mentions: [{ key: "@_user_1", id: { open_id } }],
   });
   write("om_2", "@_user_1 for another", inGroup("ou_2"));
-  write("om_3", "@_user_1 在吗", inGroup("ou_bot"));
+  const lines = [
+    [
+      { tag: "at", user_id: "@_user_1" },
+      { tag: "text", text: " 在吗" },
+    ],
+    [{ tag: "text", text: "1. a" }],
+  ];
+  write("om_3", "", { ...inGroup("ou_bot"), message_type: "post", content: JSON.stringify({ content: lines }) });
 
   const post = (receive_id, text) => ({
     by: "chat_id",
@@ -81,7 +88,7 @@ test("direct messages and mentions are acknowledged, and answered with no live t
     acks: 4,
     sent: [post("oc_1", '< at user_id="all"></at> https[:]//a.invalid'), post("oc_2", "你好")],
   });
-  expect(gateway.prompts()).toEqual(["hello", "ou_1, in a group: 在吗"]);
+  expect(gateway.prompts()).toEqual(["hello", "ou_1, in a group: 在吗\n1. a"]);
   expect(await gateway.stop()).toMatchObject({ stdout: "", stderr: "feishu: Ready: tenon\n" });
 });
 

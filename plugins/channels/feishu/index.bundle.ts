@@ -3,7 +3,6 @@ import { Client, EventDispatcher, LoggerLevel, WSClient, type EventHandles } fro
 import { definePlugin, defineSetting, Host, messageOf, Settings } from "tenon/plugin-api";
 import { Channels, type ChannelLink, type ChannelMessage, type Outlet } from "tenon/plugin-api/channels";
 import { refusedCredentials, whileLinked } from "tenon/plugin-api/kit/channel-links";
-import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 
 const Feishu = defineSetting<{ readonly apiUrl: string }>("feishu");
 
@@ -20,14 +19,24 @@ type Received = Parameters<NonNullable<EventHandles["im.message.receive_v1"]>>[0
 /** Feishu has no switch for mentions or previews, so neither a tag nor a link is left whole. */
 const escape = (text: string): string => text.replace(/<(?=at\b)/gi, "< ").replace(/(?<=https?):(?=\/\/)/gi, "[:]");
 
+/** A `text` message, or a `post`, which is what Feishu makes of a text with a list or any formatting. */
+interface Content {
+  readonly text?: string;
+  readonly content?: unknown;
+}
+
+function textIn({ text = "", content }: Content): string {
+  if (!Array.isArray(content)) return text;
+  const lines: readonly (readonly { text?: string; user_id?: string }[])[] = content;
+  return lines.map((parts) => parts.map((part) => part.text ?? part.user_id ?? "").join("")).join("\n");
+}
+
 function read({ sender, message }: Received, botId: string): ChannelMessage | undefined {
   const { message_id: id, chat_id: conversation, mentions = [] } = message;
   const [from, isGroup] = [sender.sender_id?.open_id, message.chat_type !== "p2p"];
   if (!from || sender.sender_type !== "user") return undefined;
   if (isGroup && !mentions.some((mention) => mention.id.open_id === botId)) return undefined;
-  const content = tryParseJson(message.content);
-  const written = isRecord(content) && typeof content["text"] === "string" ? content["text"] : "";
-  const text = written.replace(/@_user_\d+/g, (key) => {
+  const text = textIn(JSON.parse(message.content)).replace(/@_user_\d+/g, (key) => {
     const mention = mentions.find((one) => one.key === key);
     return mention?.id.open_id === botId ? "" : `@${mention?.name ?? key.slice(1)}`;
   });

@@ -9,8 +9,8 @@ export const WeChat = defineSetting<{ readonly apiUrl: string }>("wechat");
 /** The release of Tencent's client whose protocol this follows, as text and as one byte for each part. */
 const [PROTOCOL, PROTOCOL_NUMBER] = ["2.4.9", String(0x02_04_09)];
 const STALE_TOKEN = -14;
-/** The server holds a poll for 35 s. */
-const TIMEOUT_MS = 50_000;
+/** The server usually ends a poll after 35 s. */
+const [POLL_MS, TIMEOUT_MS] = [40_000, 50_000];
 /** A string, or else a message's id, which has more digits than a number keeps. */
 const LONG_ID = /("message_id"\s*:\s*)(\d+)|"(?:[^"\\]|\\.)*"/g;
 
@@ -48,4 +48,14 @@ export async function call<T>({ scope, signal, baseUrl, token }: Endpoint, path:
   if (answer.ret || answer.errcode)
     throw new Error(`WeChat answered ${answer.ret || answer.errcode}: ${answer.errmsg}`);
   return answer;
+}
+
+/** A call that the server holds until it has news. If it holds on for too long, there is none. */
+export async function poll<T>(endpoint: Endpoint, path: string, body?: object): Promise<Partial<T>> {
+  const patience = AbortSignal.timeout(POLL_MS);
+  const signal = AbortSignal.any([endpoint.signal, patience]);
+  return call<T>({ ...endpoint, signal }, path, body).catch((error: unknown) => {
+    if (patience.aborted) return {};
+    throw error;
+  });
 }

@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
-import { definePlugin, Settings } from "tenon/plugin-api";
+import { definePlugin, Settings, UsageError } from "tenon/plugin-api";
 import { Channels, type ChannelLink } from "tenon/plugin-api/channels";
-import { call, WeChat, type Endpoint } from "./api.ts";
+import { call, poll, WeChat, type Endpoint } from "./api.ts";
 import { signIn } from "./sign-in.ts";
 
 const [FROM_USER, FROM_BOT, FINISHED, TEXT_ITEM] = [1, 2, 2, 1];
@@ -51,14 +51,17 @@ async function run(link: ChannelLink): Promise<void> {
     .update(token ?? "")
     .digest("hex")
     .slice(0, 16)}`;
-  await call(endpoint, "msg/notifystart", {});
+  // Messages come without this notice too.
+  await call(endpoint, "msg/notifystart", {}).catch((error: unknown) => {
+    if (error instanceof UsageError) throw error;
+  });
   link.ready({
     label: "the bot in your WeChat contacts",
     maxLength: 4000,
     send: (to, text) => send(endpoint, link, to, text),
   });
   while (!signal.aborted) {
-    const { msgs = [], get_updates_buf: next } = await call<{ msgs?: Message[]; get_updates_buf?: string }>(
+    const { msgs = [], get_updates_buf: next } = await poll<{ msgs: Message[]; get_updates_buf: string }>(
       endpoint,
       "getupdates",
       { get_updates_buf: link.recall(cursor) ?? "" },

@@ -4,7 +4,7 @@ import type { ChannelCredentials } from "tenon/plugin-api/channels";
 import { Terminal } from "tenon/plugin-api/cli";
 import type { Ui } from "tenon/plugin-api/ui";
 import { renderUnicodeCompact } from "uqr";
-import { call, WeChat, type Endpoint } from "./api.ts";
+import { call, poll, WeChat, type Endpoint } from "./api.ts";
 
 interface Progress {
   readonly status: string;
@@ -25,7 +25,12 @@ export async function signIn(scope: Scope, ui: Ui): Promise<ChannelCredentials |
   );
   const query = new URLSearchParams({ qrcode: code.qrcode });
   for (;;) {
-    const { status, bot_token, baseurl, redirect_host } = await call<Progress>(endpoint, `get_qrcode_status?${query}`);
+    const {
+      status = "wait",
+      bot_token,
+      baseurl,
+      redirect_host,
+    } = await poll<Progress>(endpoint, `get_qrcode_status?${query}`);
     if (status === "confirmed" && bot_token)
       return { TENON_WECHAT_BOT_TOKEN: bot_token, baseUrl: baseurl || endpoint.baseUrl };
     if (status === "need_verifycode") {

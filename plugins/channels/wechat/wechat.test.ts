@@ -62,9 +62,8 @@ test("a bot is made by a scan, tells long ids apart, keeps its cursor and stops 
   expect(gateway.prompts()).toEqual(texts);
   await gateway.stop();
 
-  fake.cursors.length = 0;
   const next = await launchGateway(project, [], { args });
   fake.isExpired = true;
   expect(await next.done).toMatchObject({ code: 2, stderr: expect.stringContaining("sign-in has expired") });
-  expect(fake.cursors).toEqual(["2"]);
+  expect(fake.cursors.at(-1)).toBe("2");
 });

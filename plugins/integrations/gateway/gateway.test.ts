@@ -134,6 +134,36 @@ test("chat text runs no command and attaches no file, and /stop ends the work", 
   expect(project.exists("ran")).toBe(false);
 });
 
+test("a question shows the whole of a long command, and no word of answers that a chat cannot give", async () => {
+  const filler = `# ${"x".repeat(3000)}`;
+  const script = [bash(`touch a ${filler}\necho 'in the middle' > b\n${filler}`), bash("touch c")];
+  const { telegram, hears } = await start(script, { args: ["--permission-mode", "ask"] });
+  telegram.write(1, "go");
+  await hears(1, /deny \w{6}/);
+  expect(telegram.textsTo(1).join("")).toContain(`${filler}\necho 'in the middle' > b\n${filler}`);
+  telegram.write(1, `deny ${tokenIn(telegram.textsTo(1).at(-1))}`);
+  await hears(1, /It would run touch c\n\nReply/);
+});
+
+test("a plugin's channel gets pairing and sessions with no code of its own for them", async () => {
+  const manifest = { id: "pager", apiVersion: 1, main: "index.js", contributes: { channels: { pager: {} } } };
+  const project = new Project({
+    "../home/plugins/pager/plugin.json": manifest,
+    "../home/plugins/pager/index.js": `import { Channels } from "tenon/plugin-api/channels";
+      export default (ctx) => void ctx.contribute(Channels, "pager", { async run(link) {
+        link.ready({ label: "pager", maxLength: 500, send: async (to, text) => link.log(to + " gets " + text) });
+        for (const sender of ["a", "b"]) link.receive({ id: "1", conversation: sender, sender, text: "hi" });
+      } });`,
+  });
+  await pair(project, "pager", "a");
+  const { stderr, code } = await runScripted(
+    project,
+    [reply("Hello.")],
+    ["gateway", "run", "--set", "gateway.channels=pager"],
+  );
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/b gets This bot is private[^]*a gets Hello\./)]);
+});
+
 test("a revoked sender hears nothing more of a run", async () => {
   const project = new Project();
   const revoking = async () => {

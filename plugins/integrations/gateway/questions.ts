@@ -4,11 +4,11 @@ import ms from "ms";
 import { shortened } from "tenon/plugin-api/kit/text";
 import { viewText } from "tenon/plugin-api/kit/view-text";
 import type { LiveChat, OpenDialog } from "tenon/plugin-api/live";
-import { ALLOW_ONCE } from "tenon/plugin-api/permissions";
+import { ALLOW_ONCE, LASTING_NOTE } from "tenon/plugin-api/permissions";
 import { YES_OR_NO } from "tenon/plugin-api/ui";
 
 const ANSWER = /^\/?(approve|deny|answer)\s+([\da-f]{6})(?:\s+([^]+))?$/i;
-const MAX_PREVIEW = 3000;
+const MAX_DIFF = 3000;
 
 interface Wording {
   readonly text: string;
@@ -36,7 +36,11 @@ function wordingOf(dialog: OpenDialog): Wording {
   }
   const { title, view = "", detail = "", options } = dialog;
   const approval = options.includes(ALLOW_ONCE) ? ALLOW_ONCE : options.join() === YES_OR_NO.join() ? "Yes" : undefined;
-  const children = [shortened(viewText(view), MAX_PREVIEW), detail, ...(approval ? [] : numbered(options))];
+  // A command is shown whole, however long: its middle runs too.
+  const preview = typeof view !== "string" && view.type === "diff" ? shortened(view.text, MAX_DIFF) : view;
+  const lines = detail.split("\n");
+  if (lines.at(-1)?.startsWith(LASTING_NOTE) && options.length > 2) lines.pop();
+  const children = [preview, ...lines, ...(approval ? [] : numbered(options))];
   return { text: viewText({ type: "group", title, children }), approval, values: approval ? [] : options };
 }
 

@@ -16,7 +16,7 @@ interface RunOptions {
   readonly signal: AbortSignal;
   /** The channels that the gateway ends with. Without one of the others, it goes on. */
   readonly isVital?: (channel: KnownChannel) => boolean;
-  readonly onReady?: () => void;
+  readonly onReady?: (desk: Desk) => void;
 }
 
 function demandCredentials({ name, missing }: KnownChannel): void {
@@ -37,7 +37,7 @@ export async function runChannels(scope: Scope, channels: readonly KnownChannel[
     const supervised = [...desks.values()].map(async (desk) => {
       try {
         demandCredentials(desk.channel);
-        await new Supervisor(desk, desks, onReady).run();
+        await new Supervisor(desk, desks, () => onReady(desk)).run();
       } catch (error) {
         if (signal.aborted) return;
         if (isVital(desk.channel)) failures.push(error);

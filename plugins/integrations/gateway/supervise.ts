@@ -102,6 +102,8 @@ export class Supervisor {
       credentials: this.#desk.channel.credentials,
       log,
       ready: (outlet) => {
+        // An SDK may finish connecting after it was told to stop.
+        if (signal.aborted) return;
         if ("send" in outlet) outbox.outlet = outlet;
         this.#announce(outlet.label);
         log(`Ready: ${outlet.label}`);

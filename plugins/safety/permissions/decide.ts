@@ -1,5 +1,5 @@
 import { explain, Host, type Refusal, type Scope } from "tenon/plugin-api";
-import type { PermissionRequest } from "tenon/plugin-api/permissions";
+import { LASTING_NOTE, type PermissionRequest } from "tenon/plugin-api/permissions";
 import { Ui } from "tenon/plugin-api/ui";
 import type { Workspace } from "tenon/plugin-api/workspace";
 import { changeAlways } from "./always.ts";
@@ -59,7 +59,7 @@ async function ask(call: PermissionRequest, concerns: readonly Concern[], scope:
   const detail = [
     ...actionsOf(concerns).map((action) => `It would ${action}`),
     ...new Set(concerns.flatMap(({ because }) => (because ? [`Asked because of the rule ${because}`] : []))),
-    ...(grants ? [`A lasting answer allows ${grants.join(", ")}`] : []),
+    ...(grants ? [`${LASTING_NOTE} ${grants.join(", ")}`] : []),
   ].join("\n");
   const options = [ONCE, ...(grants ? [SESSION, ALWAYS] : []), REFUSE];
   const question = { title: `Allow ${name}?`, view, detail, options, signal, approval: { callId: call.id } };

@@ -14,6 +14,7 @@ import {
   withCredentials,
   type KnownChannel,
 } from "../configuration.ts";
+import type { Desk } from "../desk.ts";
 import { runChannels } from "../run.ts";
 import { Store } from "../store.ts";
 import { isLocked } from "../supervise.ts";
@@ -45,19 +46,21 @@ async function tryOut(channel: KnownChannel, scope: Scope, ui: Ui, save: () => P
   const { peers } = await Store.open(scope);
   const done = new AbortController();
   const signal = AbortSignal.any([done.signal, scope.use(Terminal).signal]);
-  let isReady = false;
-  const until = async (condition: () => boolean): Promise<void> => {
-    while (!condition()) await sleep(200, undefined, { signal });
+  let connected: Desk | undefined;
+  const until = async (condition: () => unknown): Promise<void> => {
+    while (!condition()) await sleep(100, undefined, { signal });
   };
   async function walkThrough(): Promise<void> {
-    await until(() => isReady);
+    await until(() => connected);
     await save();
     const isPaired = (): boolean => peers.all().some((peer) => peer.channel === channel.name);
-    if (isPaired() || scope.use(Settings).get(GatewaySettings).dmPolicy !== "pairing") return;
-    ui.show(HOW_TO_PAIR);
-    await until(isPaired);
+    if (!isPaired() && scope.use(Settings).get(GatewaySettings).dmPolicy === "pairing") {
+      ui.show(HOW_TO_PAIR);
+      await until(isPaired);
+    }
+    await connected?.outbox.idle();
   }
-  const running = runChannels(scope, [channel], { signal, isVital: () => true, onReady: () => (isReady = true) });
+  const running = runChannels(scope, [channel], { signal, isVital: () => true, onReady: (desk) => (connected = desk) });
   await Promise.all([running, walkThrough()].map((part) => part.finally(() => done.abort())));
 }
 
