@@ -5,7 +5,7 @@ import { Git, removeWorktree } from "tenon/plugin-api/kit/git";
 import { projectRoot } from "tenon/plugin-api/kit/paths";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
 import { inOrder } from "tenon/plugin-api/kit/task-reports";
-import { Tasks, type TaskRecords, type TaskStatus } from "tenon/plugin-api/tasks";
+import { Tasks, type Place, type TaskRecords, type TaskStatus } from "tenon/plugin-api/tasks";
 import { detailsOf, isUnfinished, progressOf } from "./text.ts";
 
 const rootOf = (scope: Scope): string => projectRoot(scope.use(Host).cwd);
@@ -55,6 +55,17 @@ function mergedHeadOf({ mergeCommit, result, mergeInto }: TaskStatus, records: T
   return mergeInto === undefined ? undefined : mergedHeadOf(records.get(mergeInto), records);
 }
 
+/** A task whose set-up failed or was stopped has no place on record, although its worktree was made. */
+async function unrecordedPlace(
+  git: Git,
+  { id, worktreeName: name = id.slice(2) }: TaskStatus,
+): Promise<Place | undefined> {
+  const branch = `task/${name}`;
+  const directory = await git.run("for-each-ref", "--format=%(worktreepath)", `refs/heads/${branch}`);
+  const worktree = { name, branch, base: "HEAD", start: "" };
+  return directory.endsWith(`-${name}`) ? { root: git.cwd, directory, cwd: directory, worktree } : undefined;
+}
+
 async function pruneOne(
   git: Git,
   task: TaskStatus,
@@ -66,7 +77,8 @@ async function pruneOne(
   const name = place.worktree.name;
   const isUser = (other: TaskStatus): boolean =>
     (isUnfinished(other) || other.hasJob) &&
-    (other.worktreeName === name || (other.dependsOn.includes(task.id) && other.kind === "work" && !task.mergeCommit));
+    ((other.worktreeName ?? other.id.slice(2)) === name ||
+      (other.dependsOn.includes(task.id) && other.kind === "work" && !task.mergeCommit));
   const user = records.list().find(isUser);
   if (user) return `${user.id} still needs it.`;
   if (isForced) return removeWorktree(git, place);
@@ -80,9 +92,10 @@ async function prune(scope: Scope): Promise<void> {
   const [records, git] = [await recordsOf(scope), gitOf(scope)];
   const worktrees = [];
   for (const task of records.list().filter((other) => !isUnfinished(other))) {
-    const { directory = "", worktree } = task.place ?? {};
+    const place = task.place ?? (await unrecordedPlace(git, task));
+    const { directory = "", worktree } = place ?? {};
     if (!worktree || (!existsSync(directory) && !(await git.commitOf(worktree.branch)))) continue;
-    const kept = await pruneOne(git, task, records, scope.use(Args).has("force"));
+    const kept = await pruneOne(git, { ...task, place }, records, scope.use(Args).has("force"));
     worktrees.push({ id: task.id, directory, removed: kept === undefined, reason: kept });
   }
   const rows = worktrees.map(({ id, directory, reason }) => [id, reason ? `kept: ${reason}` : `removed ${directory}`]);

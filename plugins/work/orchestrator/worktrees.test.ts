@@ -3,6 +3,7 @@ import { Git, removeWorktree } from "tenon/plugin-api/kit/git";
 import { TaskExecutor } from "tenon/plugin-api/task-executor";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
+import { tenon } from "../../../fixtures/cli.ts";
 import { commitFile, doing } from "../../../fixtures/model/crew.ts";
 import { orchestrate, repository, task } from "../../../fixtures/orchestrate.ts";
 import { Project } from "../../../fixtures/project.ts";
@@ -93,6 +94,20 @@ test.each([true, false])("the state of the files covers those that are not commi
   }
 
   expect(trees.map((tree) => trees.indexOf(tree))).toEqual([0, 0, 2, 3, 4]);
+});
+
+test("the worktree of a task that failed its set-up is kept for a rerun, and pruned once the task is dropped", async () => {
+  const app = await orchestrate({}, { args: ["--tools", "+replan", "--set", "orchestrator.setUp=exit 1"] });
+  const taskId = await app.create(task("a"));
+  await app.settled();
+  const directory = `${app.project.cwd}-${taskId.slice(2)}`;
+  const prune = async () => [(await tenon(app.project, ["tasks", "prune"])).stdout, existsSync(directory)];
+  expect(await prune()).toEqual(["Nothing to prune.\n", true]);
+
+  await app.call("replan", { reason: "Give up", drop: [{ taskId, reason: "It cannot be set up." }] });
+
+  expect(await prune()).toEqual([expect.stringContaining(`removed ${directory}`), false]);
+  expect(app.project.git("branch", "--list", "task/*")).toBe("");
 });
 
 test("a repository with no commit says so", async () => {
