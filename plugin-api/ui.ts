@@ -27,6 +27,8 @@ export interface Choice {
 
 export interface Picker extends Dialog {
   readonly choices: readonly Choice[];
+  /** A frontend that can redraw the open list calls this once, with the way to give it new choices. */
+  readonly follow?: (update: (choices: readonly Choice[]) => void) => void;
   /** The value that is selected at first. */
   readonly current?: string | undefined;
   /** Other things to do with the selected choice. `key` is written as in keybindings.json. */

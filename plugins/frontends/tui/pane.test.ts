@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { crew, doing } from "../../../fixtures/model/crew.ts";
-import { Project } from "../../../fixtures/project.ts";
+import { committedProject, Project } from "../../../fixtures/project.ts";
 import { IDLE, openScripted } from "../../../fixtures/terminal.ts";
 
 test("tasks are in a pane that keys and a drag resize, and a search in /tasks sets off no action", async () => {
@@ -48,4 +48,25 @@ test("tasks are in a pane that keys and a drag resize, and a search in /tasks se
   terminal.press("shift+left");
   await terminal.hides("Press / to search");
   expect(terminal.screen()).toMatch(/● parser/);
+});
+
+test("/tasks follows the graph while it is open, and keeps its selection", async () => {
+  const tasks = ["one", "two"].map((key) => ({ key, title: key, currentState: "None.", goalState: "Good." }));
+  let release;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  const script = crew({
+    main: (turn) => (turn.prompt.includes("Go.") ? doing(turn, ["replan", { reason: "Start", tasks }]) : undefined),
+    worker: ({ title }) => (title === "one" ? released : new Promise(() => {})),
+  });
+  const terminal = await openScripted(committedProject({ a: "" }), script, ["--tools", "+replan", "--yolo"]);
+  terminal.submit("Go.");
+  await terminal.shows(new RegExp(`(worker at work[^]*){2}${IDLE}`));
+  terminal.press("shift+right");
+  await terminal.shows("Press / to search");
+  terminal.press("down");
+  await terminal.shows(/one +running[^]*❯ t-\w+ two +running/);
+
+  release();
+
+  await expect.poll(terminal.screen).toMatch(/t-\w+ one +completed[^]*❯ t-\w+ two +running/);
 });

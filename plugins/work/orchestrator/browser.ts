@@ -1,10 +1,10 @@
 // /tasks: the graph as a picker, with a key for each thing that the user can do to a task.
-import { explain } from "tenon/plugin-api";
+import { explain, type Undo } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import type { SlashContext, SlashResult } from "tenon/plugin-api/slash";
 import { inOrder } from "tenon/plugin-api/kit/task-reports";
 import type { TaskCommand, TaskGraph, TaskStatus } from "tenon/plugin-api/tasks";
-import { Ui } from "tenon/plugin-api/ui";
+import { Ui, type Choice, type Picker } from "tenon/plugin-api/ui";
 import { graphOf } from "./supervision.ts";
 import { detailsOf, isCurrent, lineOf, progressOf } from "./text.ts";
 
@@ -68,14 +68,18 @@ export async function showTasks({ scope, signal }: SlashContext): Promise<SlashR
     };
   const ui = scope.use(Ui);
   const actions = ACTIONS.map(({ id, key, label }) => ({ id, key, label }));
-  for (let current: string | undefined; ;) {
-    const choices = rows().map(({ task, depth }) => ({
+  const choices = (): Choice[] =>
+    rows().map(({ task, depth }) => ({
       value: task.id,
       label: `${task.id} ${task.title}`,
       detail: progressOf(task, graph),
       depth: Math.min(depth, 8),
     }));
-    const picked = await ui.pick({ title: "Tasks", choices, current, actions, signal });
+  for (let current: string | undefined; ;) {
+    let unfollow: Undo | undefined;
+    const follow: Picker["follow"] = (update) => (unfollow = graph.subscribe(() => update(choices())));
+    const picked = await ui.pick({ title: "Tasks", choices: choices(), follow, current, actions, signal });
+    unfollow?.();
     if (picked && !picked.action) return { view: detailsOf(graph.get(picked.value), graph) };
     const run = ACTIONS.find(({ id }) => id === picked?.action)?.run;
     if (!picked || !run) return undefined;

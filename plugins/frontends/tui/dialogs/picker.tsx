@@ -28,7 +28,7 @@ function matching(choices: readonly Choice[], query: string): readonly Choice[] 
 /** A long list that typing narrows. */
 export class ListPicker implements Dialog {
   readonly title: string;
-  readonly #picker: Picker;
+  #picker: Picker;
   readonly #context: DialogContext<Picked>;
   readonly #query = new Field();
   #matches: readonly Choice[];
@@ -48,6 +48,7 @@ export class ListPicker implements Dialog {
       0,
       picker.choices.findIndex(({ value }) => value === picker.current),
     );
+    picker.follow?.((choices) => this.#update(choices));
   }
 
   handle(event: Typing): boolean {
@@ -109,6 +110,18 @@ export class ListPicker implements Dialog {
 
   get #actions(): NonNullable<Picker["actions"]> {
     return this.#picker.actions?.filter(({ key }) => key.length > 1 || !this.#isSearching) ?? [];
+  }
+
+  /** The search stays, and so does the selection, wherever its row has moved. */
+  #update(choices: readonly Choice[]): void {
+    const selected = this.#matches[this.#selected]?.value;
+    this.#picker = { ...this.#picker, choices };
+    this.#matches = matching(choices, this.#query.text);
+    this.#selected = Math.max(
+      0,
+      this.#matches.findIndex(({ value }) => value === selected),
+    );
+    this.#context.redraw();
   }
 
   #edit(event: Typing): boolean {
