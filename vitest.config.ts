@@ -1,8 +1,8 @@
 import { defineConfig } from "vitest/config";
 
-const optIn = (name: string) => ({
+const optIn = (name: string, more = {}) => ({
   extends: true,
-  test: { name, include: [`test/${name}/*.test.ts`], testTimeout: 900_000 },
+  test: { name, include: [`test/${name}/*.test.ts`], testTimeout: 900_000, ...more },
 });
 
 export default defineConfig({
@@ -25,6 +25,7 @@ export default defineConfig({
       optIn("install"),
       optIn("screenshots"),
       optIn("kills"),
+      optIn("temporal", { fileParallelism: false }),
     ],
   },
 });

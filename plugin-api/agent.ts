@@ -70,7 +70,7 @@ export interface Session {
   subscribe(listener: (event: SessionEvent) => void): Undo;
   emit(event: SessionEvent): void;
   /** Writes to the log. To address the model, use `tell`, which waits for a valid place. */
-  append(body: EntryBody): Entry;
+  append(body: EntryBody, original?: Pick<Entry, "id" | "timestamp">): Entry;
   /** Aborts the run, ends the session's commands and releases the log. */
   close(): Promise<void>;
 }

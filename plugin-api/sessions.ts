@@ -63,9 +63,10 @@ export interface SessionLog {
   readonly outputDir: string;
   /**
    * The entry survives a crash once this returns, unless the session has had no prompt yet: those wait for
-   * the first. Throws if the lease was lost or the disk is full.
+   * the first. Throws if the lease was lost or the disk is full. One that was first written in another log
+   * keeps its `original` id and time, since later entries may refer to it.
    */
-  append(body: EntryBody): Entry;
+  append(body: EntryBody, original?: Pick<Entry, "id" | "timestamp">): Entry;
   /** Every entry of every branch, parents first. It costs as much as the log is long. */
   tree(): Entry[];
   /** Makes an entry the head or, with `null`, starts another root. Nothing is removed. */
@@ -78,7 +79,14 @@ export type SessionTarget =
   /** `requested` is whatever the command line asks for; `latest` is new if the project has none. */
   | { readonly kind: "new" | "memory" | "latest" | "requested" }
   /** A closed session that was never stored, such as one under `--no-session`, made again from its tree. */
-  | { readonly kind: "unsaved"; readonly id: string; readonly tree: readonly Entry[]; readonly headId: string | null }
+  | {
+      readonly kind: "unsaved";
+      readonly id: string;
+      readonly tree: readonly Entry[];
+      readonly headId: string | null;
+      /** It is stored somewhere else, and here it stays in memory. */
+      readonly isBorrowed?: boolean;
+    }
   /** A new session that another one started. It is never the `latest`. With an `id`, it continues if it exists. */
   | {
       readonly kind: "thread";

@@ -2,7 +2,7 @@
 import type { ToolDeclaration } from "./messages.ts";
 import type { Scope } from "./scope.ts";
 import type { Check, CheckResult, Place } from "./tasks.ts";
-import { defineService } from "./tokens.ts";
+import { definePoint, defineService } from "./tokens.ts";
 
 export interface TaskJob {
   readonly taskId: string;
@@ -24,7 +24,7 @@ export interface PrepareJob extends TaskJob {
   readonly fromName?: string | undefined;
   /** Commits to merge into a new branch. One that conflicts is left for the worker. */
   readonly includes: readonly string[];
-  /** A command for a new worktree. */
+  /** A command for a new worktree. If it fails, so does this job or, at the latest, the first that runs something there. */
   readonly setUp?: string | undefined;
 }
 
@@ -80,6 +80,8 @@ export interface ThreadJob extends PlaceJob {
   readonly message: string;
   /** Declared to the thread, and carried out by `JobContext.callTool`. */
   readonly tools: readonly ToolDeclaration[];
+  /** Commits that it may have to merge. */
+  readonly includes?: readonly string[];
   /** It works in a copy of the place, which is removed afterwards. */
   readonly isolated: boolean;
 }
@@ -119,7 +121,7 @@ export interface JobContext {
   callTool(name: string, input: Readonly<Record<string, unknown>>): Promise<string>;
 }
 
-/** Any job may be given again after a crash. */
+/** Any job may be given again after a crash. Wherever it ran, its changes are in the job's place when it ends. */
 export interface TaskExecutor {
   prepare(job: PrepareJob, context: JobContext): Promise<Place>;
   runThread(job: ThreadJob, context: JobContext): Promise<ThreadResult>;
@@ -131,4 +133,11 @@ export interface TaskExecutor {
   discardCopy(job: PlaceJob & { readonly thread: string }, context: JobContext): Promise<void>;
 }
 
+/** The one that `orchestrator.executor` names. */
 export const TaskExecutor = defineService<TaskExecutor>("task-executor");
+
+/** The one that works in this process, on which others can build. */
+export const LocalExecutor = defineService<TaskExecutor>("local-executor");
+
+/** The other values of `orchestrator.executor`. Each is given the local executor. */
+export const TaskExecutors = definePoint<(local: TaskExecutor) => TaskExecutor>("taskExecutors");

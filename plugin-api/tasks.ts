@@ -220,6 +220,7 @@ export interface Tasks {
 export const Tasks = defineService<Tasks>("tasks");
 
 export const OrchestratorSettings = defineSetting<{
+  readonly executor: string;
   readonly maxConcurrentThreads: number;
   readonly workerModel?: string;
   readonly reviewModel?: string;

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TenonError } from "../errors.ts";
 import { Host, type Environment } from "../host.ts";
@@ -25,6 +25,13 @@ const ENV = {
   GIT_WORK_TREE: undefined,
   GIT_INDEX_FILE: undefined,
 };
+
+const IDENTITY = Object.fromEntries(
+  ["AUTHOR", "COMMITTER"].flatMap((who) => [
+    [`GIT_${who}_NAME`, "tenon"],
+    [`GIT_${who}_EMAIL`, "tenon@localhost"],
+  ]),
+);
 
 /** git in one of the user's checkouts, with their settings and credentials but without their hooks. */
 export class Git {
@@ -91,6 +98,12 @@ export class Git {
     return this.ask("rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`);
   }
 
+  /** Makes a commit of work in progress, on no branch. */
+  commitTree(tree: string, parents: readonly (string | undefined)[]): Promise<string> {
+    const links = parents.flatMap((parent) => (parent ? ["-p", parent] : []));
+    return this.at(this.cwd, IDENTITY).run("commit-tree", "--no-gpg-sign", ...links, "-m", "Work in progress", tree);
+  }
+
   async contains(tip: string, commit: string): Promise<boolean> {
     return (await this.ask("merge-base", "--is-ancestor", commit, tip)) !== undefined;
   }
@@ -122,8 +135,15 @@ export class Git {
   }
 }
 
+/** Beside the main checkout, even if `git` is in a linked one: never inside, where it would be staged and searched. */
+export async function besideCheckout(git: Git, name: (repository: string) => string): Promise<string> {
+  const [first = ""] = (await git.run("worktree", "list", "--porcelain", "-z")).split("\0");
+  const main = first.replace(/^worktree /, "");
+  return join(dirname(main), name(basename(main)));
+}
+
 /** A worktree's submodules keep their commits in its own git directory, so those go when it does. */
-async function submoduleWithWork(git: Git): Promise<string | undefined> {
+export async function submoduleWithWork(git: Git): Promise<string | undefined> {
   for (const { path } of await git.submodules()) {
     const inside = git.at(join(git.cwd, path));
     if (!existsSync(join(inside.cwd, ".git"))) continue;

@@ -175,8 +175,8 @@ export class AgentSession implements Session {
     void this.scope.notify(SessionEvents, event);
   }
 
-  append(body: EntryBody): Entry {
-    const entry = this.log.append(body);
+  append(body: EntryBody, original?: Pick<Entry, "id" | "timestamp">): Entry {
+    const entry = this.log.append(body, original);
     const message = messageIn(entry);
     if (changesPast(entry)) loadContext(this.#transcript, this.log.entries);
     else if (message) this.#transcript.add(message);

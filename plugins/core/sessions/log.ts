@@ -93,10 +93,10 @@ export class Log implements SessionLog {
     this.#session = { ...this.#session, name };
   }
 
-  append(body: EntryBody): Entry {
-    const timestamp = Date.now();
+  append(body: EntryBody, original?: Pick<Entry, "id" | "timestamp">): Entry {
+    const timestamp = original?.timestamp ?? Date.now();
     // Ids start with the time, so that new ones land at the end of the index.
-    const id = timestamp.toString(16).padStart(12, "0") + randomHex(12);
+    const id = original?.id ?? timestamp.toString(16).padStart(12, "0") + randomHex(12);
     const entry = { ...body, id, parentId: this.entries.at(-1)?.id ?? null, timestamp };
     this.#record({ entries: [entry], headId: id, time: timestamp });
     this.entries.push(entry);

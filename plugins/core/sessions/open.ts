@@ -40,7 +40,8 @@ export async function openLog(given: SessionTarget, scope: Scope, open: () => Pr
   const project = projectOf(args, (target.kind === "thread" && target.parentRoot) || root);
   const blank = newSession({ project, cwd, ...(id !== undefined && { id: checkId(id) }) });
 
-  const store = target.kind === "memory" || args.has("no-session") ? undefined : await open();
+  const isInMemory = target.kind === "memory" || (target.kind === "unsaved" && target.isBorrowed);
+  const store = isInMemory || args.has("no-session") ? undefined : await open();
   if (target.kind === "unsaved") {
     const stored = store && namedSession(store.sql, blank.id, blank.project);
     const again = new Log(store, stored ? { session: stored } : { session: blank, copied: target.tree });

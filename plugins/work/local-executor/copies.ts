@@ -3,19 +3,12 @@ import { existsSync } from "node:fs";
 import { cp, rm } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
 import type { Scope } from "tenon/plugin-api";
-import { Git } from "tenon/plugin-api/kit/git";
+import { besideCheckout, Git } from "tenon/plugin-api/kit/git";
 import type { JobContext, PlaceJob } from "tenon/plugin-api/task-executor";
 import { treeOf } from "./files.ts";
-import { besideCheckout, isRepository } from "./worktrees.ts";
+import { isRepository } from "./worktrees.ts";
 
 type CopyJob = PlaceJob & { readonly thread: string };
-
-const IDENTITY = Object.fromEntries(
-  ["AUTHOR", "COMMITTER"].flatMap((who) => [
-    [`GIT_${who}_NAME`, "tenon"],
-    [`GIT_${who}_EMAIL`, "tenon@localhost"],
-  ]),
-);
 
 async function pathOf({ place: { root }, thread }: CopyJob, git: Git): Promise<string> {
   const name = (repository: string): string => `tenon-advisor-${repository}-${thread}`;
@@ -26,18 +19,10 @@ async function pathOf({ place: { root }, thread }: CopyJob, git: Git): Promise<s
 export async function makeCopy(job: CopyJob, context: JobContext): Promise<string> {
   const { root, directory, cwd } = job.place;
   await discardCopy(job, context.scope);
-  const git = new Git(context.scope, root, context.signal).at(directory, IDENTITY);
+  const git = new Git(context.scope, root, context.signal).at(directory);
   const copy = await pathOf(job, git);
   if (!isRepository(directory)) return cp(cwd, copy, { recursive: true, verbatimSymlinks: true }).then(() => copy);
-  const head = await git.commitOf("HEAD");
-  const commit = await git.run(
-    "commit-tree",
-    "--no-gpg-sign",
-    ...(head ? ["-p", head] : []),
-    "-m",
-    "Work in progress",
-    await treeOf(git),
-  );
+  const commit = await git.commitTree(await treeOf(git), [await git.commitOf("HEAD")]);
   await git.exclusively(() => git.run("worktree", "add", "--quiet", "--detach", copy, commit));
   return existsSync(join(copy, relative(directory, cwd))) ? join(copy, relative(directory, cwd)) : copy;
 }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, writeFileSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { TenonError } from "tenon/plugin-api";
-import { Git } from "tenon/plugin-api/kit/git";
+import { besideCheckout, Git } from "tenon/plugin-api/kit/git";
 import type { JobContext, PrepareJob } from "tenon/plugin-api/task-executor";
 import type { Place } from "tenon/plugin-api/tasks";
 import { runChecks } from "./checks.ts";
@@ -16,13 +16,6 @@ export function requireWorktree(directory: string): void {
     code: "worktree_lost",
     remedy: `${existsSync(directory) ? "Move it away, and rerun" : "Rerun"} the task, which checks its branch out again.`,
   });
-}
-
-/** Beside the main checkout, even if `git` is in a linked one: never inside, where it would be staged and searched. */
-export async function besideCheckout(git: Git, name: (repository: string) => string): Promise<string> {
-  const [first = ""] = (await git.run("worktree", "list", "--porcelain", "-z")).split("\0");
-  const main = first.replace(/^worktree /, "");
-  return join(dirname(main), name(basename(main)));
 }
 
 async function resolveBase(git: Git, base: string | undefined): Promise<string> {

@@ -85,6 +85,7 @@ async function runThread(work: Work, step: ThreadStep): Promise<Outcome> {
       briefing: await briefingFor(work, role, tree),
       message,
       tools: toolsFor(task, role),
+      includes: commitsOf(work),
       isolated: isIsolated(step),
     },
     context,

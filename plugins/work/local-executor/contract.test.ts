@@ -1,0 +1,3 @@
+import { testExecutor } from "../../../fixtures/executor-contract.ts";
+
+testExecutor(async () => []);

@@ -1,0 +1,115 @@
+import { expect, test } from "vitest";
+import { launch, tenon } from "../../fixtures/cli.ts";
+import { commitFile, doing, type Turn } from "../../fixtures/model/crew.ts";
+import { callTools, reply } from "../../fixtures/model/script.ts";
+import { PATIENTLY, startWorker } from "./pool.ts";
+import { COORDINATOR_KEY, shell, startTeam, task, until } from "./team.ts";
+
+const simply = (turn: Turn) => doing(turn, commitFile("a.txt", "right"));
+
+/** All the bytes and text in a history. */
+function contentsOf(value): Buffer[] {
+  if (value instanceof Uint8Array || typeof value === "string") return [Buffer.from(value as string)];
+  return value && typeof value === "object" ? Object.values(value).flatMap(contentsOf) : [];
+}
+
+test("Temporal's history holds no key and no large payload, and a long thread arrives whole", async () => {
+  const env = { TEMPORAL_NAMESPACE: "team", TEMPORAL_API_KEY: "tmprl-4be1a07c55d2", TEMPORAL_TLS: "false" };
+  const long = 'wörd "→" '.repeat(300_000);
+  const keys = () => [COORDINATOR_KEY, env.TEMPORAL_API_KEY, team.workers[0].key];
+  let resent;
+  function worker(turn: Turn) {
+    const own = keys().slice(1).join(" ");
+    if (turn.prompt.includes("Not done yet")) {
+      resent ??= turn.history;
+      return simply(turn);
+    }
+    return turn.results.length > 0 ? reply(`Said ${own}.`) : { ...callTools(shell(`echo Printed ${own}`)), text: long };
+  }
+  const leaky = { ...task("a"), currentState: `The key is ${COORDINATOR_KEY}.` };
+  const team = await startTeam([leaky], { worker }, { env, workerArgs: ["--context-window", "9000000"] });
+
+  const { code } = await team.run("Go.").done;
+
+  const contents = contentsOf(await team.server.histories());
+  const history = contents.join("\n");
+  expect([code, resent.includes(long)]).toEqual([0, true]);
+  for (const words of ["The key is", "Printed", "Said"])
+    expect(history.includes(`${words} [redacted by tenon]`)).toBe(true);
+  expect(keys().filter((key) => history.includes(key))).toEqual([]);
+  expect(contents.filter(({ length }) => length > 256_000)).toEqual([]);
+});
+
+test("a task waits for its first worker, and says how to start one", async () => {
+  const team = await startTeam([task("a")], { worker: simply }, { size: 0 });
+  const { output, done } = team.run("--set", "temporal.timeoutMs=15000", "Go.");
+  await expect.poll(() => output.stderr, PATIENTLY).toContain(`tenon worker --temporal ${team.server.address}`);
+
+  await startWorker(team.server.address, team.remote, team.model.baseUrl);
+
+  expect((await done).code).toBe(0);
+  const [{ id }] = await team.tasks();
+  await tenon(team.project, ["tasks", "land", id]);
+  expect(team.project.read("a.txt")).toBe("right\n");
+});
+
+test.each([
+  ["another file", "b.txt", false],
+  ["the same file", "a.txt", false],
+  ["a commit", "b.txt", true],
+])("what the user changes on the coordinator while a worker writes is kept: %s", async (_, name, commits) => {
+  let directory;
+  async function worker(turn: Turn) {
+    if (!directory) {
+      ({ directory } = (await team.tasks())[0].place);
+      team.project.write({ [`${directory}/${name}`]: "Mine.\n" });
+      if (commits)
+        for (const args of [
+          ["add", "-A"],
+          ["commit", "-qm", "Mine"],
+        ])
+          team.project.git("-C", directory, ...args);
+    }
+    return doing(turn, shell("echo right >> a.txt; git add -A; git commit -qm A"));
+  }
+  const team = await startTeam([task("a")], { worker });
+
+  const { code } = await team.run("Go.").done;
+
+  expect([code, team.project.git("-C", directory, "show", `HEAD:${name}`)]).toEqual([
+    0,
+    expect.stringContaining("Mine."),
+  ]);
+});
+
+test("a set-up that the work breaks goes back to the worker", async () => {
+  const worker = (turn: Turn) =>
+    turn.prompt.includes("now fails")
+      ? doing(turn, shell("git rm -q broken"), commitFile("a.txt", "right"))
+      : doing(turn, commitFile("broken", ""));
+  const team = await startTeam([task("a")], { worker });
+
+  expect((await team.run("--set", "orchestrator.setUp=test ! -e broken", "Go.").done).code).toBe(0);
+});
+
+test("a worker takes its server from Temporal's profile, and refuses an unknown namespace or a clone in use", async () => {
+  const {
+    workers: [{ project, process }],
+    server,
+  } = await startTeam([], {});
+  const start = (env = {}) => launch(project, ["worker", "--model", "p/m"], { env });
+  const refused = (code, words) => ({ code, stderr: expect.stringContaining(words) });
+  expect(await start().done).toMatchObject(refused(2, "Another worker is using"));
+  process.child.kill();
+  await process.done;
+  expect(await start().done).toMatchObject(refused(2, "No Temporal server is named"));
+
+  project.write({ "../user/.config/temporalio/temporal.toml": `[profile.pool]\naddress = "${server.address}"\n` });
+  const elsewhere = start({ TEMPORAL_PROFILE: "pool", TEMPORAL_NAMESPACE: "none" });
+  expect(await elsewhere.done).toMatchObject(refused(1, `"none" at ${server.address}`));
+  const secure = start({ TEMPORAL_ADDRESS: server.address, TEMPORAL_API_KEY: "tmprl-4be1a07c55d2" });
+  // A key turns TLS on, which this server does not speak.
+  expect(await secure.done).toMatchObject(refused(1, "Cannot use the namespace"));
+  const { output } = start({ TEMPORAL_PROFILE: "pool" });
+  await until(() => output.stderr.includes(`at ${server.address}, 3 at a time`));
+});
