@@ -32,6 +32,8 @@ function isAllowed(path: string, specifier: string): boolean {
   if (/^tenon\/plugin-api(\/[\w/-]+)?$/.test(specifier) || isBuiltin(specifier)) return true;
   // The build writes an entry module as text, with imports that it supplies itself.
   if (path.startsWith("cli/build/") && specifier.startsWith("generated:")) return true;
+  // Temporal's workflows are text too, and are bundled among the libraries that the plugin installs.
+  if (path.endsWith("temporal/coordinator/workflows.ts") && specifier === "@temporalio/workflow") return true;
   const name = /^(@[^/]+\/)?[^/]*/.exec(specifier)[0];
   return name in PACKAGES;
 }
