@@ -25,6 +25,7 @@ export default defineConfig({
       optIn("install"),
       optIn("screenshots"),
       optIn("kills"),
+      optIn("bench"),
       optIn("temporal", { fileParallelism: false }),
     ],
   },

@@ -43,8 +43,10 @@ export interface LiveChat {
   readonly placed: readonly PlacedView[];
   /** No value dismisses the dialog. False if it no longer waits, or the value is not one that it offers. */
   answer(dialogId: string, value: string | undefined, action?: string): boolean;
-  /** The listener must not wait for its client. The chat stays open while it is watched. */
-  watch(listener: (event: LiveEvent) => void): Undo;
+  /** The listener must not wait for its client. The chat stays open while it is watched, unless `keepsOpen` is false. */
+  watch(listener: (event: LiveEvent) => void, options?: { readonly keepsOpen?: boolean }): Undo;
+  /** Closes it now, unless it is watched or has work. */
+  closeUnlessNeeded(): Promise<void>;
 }
 
 export interface LiveOptions extends Pick<SessionOptions, "target" | "cwd" | "model" | "settings" | "setUp"> {

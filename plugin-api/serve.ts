@@ -57,6 +57,8 @@ export interface ListenOptions {
   /** A Unix socket's path, in place of host and port. */
   readonly socket?: string | undefined;
   readonly tls?: { readonly key: string; readonly cert: string } | undefined;
+  /** Names that may stand in Host and Origin, beside those of the `serve.allowedHosts` setting. */
+  readonly names?: readonly string[] | undefined;
   /** Which routes and sockets to offer, by name. The default is all. */
   readonly offers?: ((route: string) => boolean) | undefined;
 }

@@ -46,9 +46,11 @@ const lazyHttp2: Plugin = {
   },
 };
 
-// A plugin that needs generated source makes it in its own build.ts.
+// A plugin that needs generated source makes it in its own build.ts, which exports the `inputs` that it bundled, if any.
+const generatedFrom: string[] = [];
 for (const { source } of await readBuiltins()) {
-  if (existsSync(join(source, "build.ts"))) await import(join(source, "build.ts"));
+  if (existsSync(join(source, "build.ts")))
+    generatedFrom.push(...((await import(join(source, "build.ts"))).inputs ?? []));
 }
 const entry = await generateEntry();
 rmSync(DIST, { recursive: true, force: true });
@@ -70,6 +72,7 @@ const { metafile } = await build({
   footer: { js: "return module.exports.default; })" },
 });
 const inputs = [
+  ...generatedFrom,
   ...Object.keys(metafile.inputs),
   ...(await buildSideBundles(sideBundles)),
   ...(await buildLibraries(libraries)),

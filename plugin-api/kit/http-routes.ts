@@ -30,6 +30,14 @@ export async function readJson<T>(request: Request, schema: JsonSchema, scope: S
   return body as T;
 }
 
+/** A parameter of the request's query, if it is given. */
+export function wholeNumber(request: Request, name: string): number | undefined {
+  const text = new URL(request.url).searchParams.get(name);
+  if (text === null) return undefined;
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new UsageError(`${name} must be a whole number.`, { code: "bad_request" });
+}
+
 /** Server-sent events. Sending never waits, so a client that stops reading holds up nobody: it is cut off. */
 export class EventStream {
   readonly response: Response;

@@ -32,6 +32,7 @@ export function safeMarkup(marked: Marked, hljs: Highlighter): Markup {
     tokenizer: { html: () => undefined, tag: () => undefined },
     renderer: {
       code: ({ text, lang }) => code(text, lang?.split(/\s/)[0]),
+      checkbox: ({ checked }) => (checked ? "\u2611" : "\u2610"),
       image: ({ href, text }) => link(href, escape(text || href)),
       link({ href, tokens }) {
         return link(href, this.parser.parseInline(tokens));

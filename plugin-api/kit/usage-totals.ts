@@ -9,6 +9,18 @@ export interface UsageTotal extends TokenCounts {
   readonly cacheHitRate: number;
 }
 
+export type UsageTotals = { readonly total: UsageTotal } & Readonly<
+  Record<"byDay" | "byModel" | "byProject", UsageTotal[]>
+>;
+
+export const tokensOf = ({ input, output, cacheRead, cacheWrite }: TokenCounts): number =>
+  input + output + cacheRead + cacheWrite;
+
+export const compact = (count: number): string =>
+  count.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
+
+export const dollars = (cost: number): string => `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
+
 function totalOf(name: string, rows: readonly UsageRow[]): UsageTotal {
   const sum = (key: keyof TokenCounts | "requests" | "cost"): number => rows.reduce((all, row) => all + row[key], 0);
   const [input, cacheRead, cacheWrite] = [sum("input"), sum("cacheRead"), sum("cacheWrite")];
@@ -33,9 +45,7 @@ function totalsBy(rows: readonly UsageRow[], nameOf: (row: UsageRow) => string):
 
 const dearestFirst = (a: UsageTotal, b: UsageTotal): number => b.cost - a.cost || b.requests - a.requests;
 
-export function usageTotals(
-  rows: readonly UsageRow[],
-): { readonly total: UsageTotal } & Readonly<Record<"byDay" | "byModel" | "byProject", UsageTotal[]>> {
+export function usageTotals(rows: readonly UsageRow[]): UsageTotals {
   return {
     total: totalOf("total", rows),
     byDay: totalsBy(rows, ({ day }) => day).toSorted((a, b) => a.name.localeCompare(b.name)),

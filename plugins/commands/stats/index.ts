@@ -1,26 +1,58 @@
 import { definePlugin, Host, UsageError, type Scope } from "tenon/plugin-api";
 import { Args, Commands } from "tenon/plugin-api/cli";
+import { wholeNumber } from "tenon/plugin-api/kit/http-routes";
 import { projectRoot } from "tenon/plugin-api/kit/paths";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
-import { usageTotals, type UsageTotal } from "tenon/plugin-api/kit/usage-totals";
+import {
+  compact,
+  dollars,
+  tokensOf,
+  usageTotals,
+  type UsageTotal,
+  type UsageTotals,
+} from "tenon/plugin-api/kit/usage-totals";
+import { Routes } from "tenon/plugin-api/serve";
 import { SessionLibrary } from "tenon/plugin-api/session-library";
+import { serveCharts, USAGE_ROUTE } from "./web.ts";
 
+const MAX_DAYS = 36_500;
 const BAR_WIDTH = 20;
 const HEADS = ["Requests", "Input", "Output", "Cache hits", "Cost", ""];
 
 export default definePlugin((ctx) => {
   ctx.contribute(Commands, "stats", { run: report });
+  ctx.contribute(Routes, USAGE_ROUTE, {
+    async handle(request, { scope }) {
+      const flags = flagsOf(scope);
+      const [days, here] = [
+        wholeNumber(request, "days") ?? flags.days,
+        Boolean(wholeNumber(request, "here") ?? flags.here),
+      ];
+      return Response.json({ days, here, ...(await totalsOf(days, here, scope)) });
+    },
+  });
 });
 
-async function report(scope: Scope): Promise<void> {
-  const [args, library] = [scope.use(Args), scope.use(SessionLibrary)];
+function flagsOf(scope: Scope): { readonly days: number; readonly here: boolean } {
+  const args = scope.use(Args);
   const days = Number(args.string("days") ?? 30);
-  if (!Number.isInteger(days) || days < 0 || days > 36_500)
+  if (!Number.isInteger(days) || days < 0 || days > MAX_DAYS)
     throw new UsageError("--days takes a whole number of days, or 0 for all.", { code: "bad_value" });
-  const today = new Date();
-  const since = days > 0 ? +new Date(today.getFullYear(), today.getMonth(), today.getDate() - days + 1) : undefined;
-  const project = args.has("here") ? library.projectOf(projectRoot(scope.use(Host).cwd)) : undefined;
-  const totals = usageTotals(await library.usage({ since, project }));
+  return { days, here: args.has("here") };
+}
+
+async function totalsOf(days: number, here: boolean, scope: Scope): Promise<UsageTotals> {
+  const [library, today] = [scope.use(SessionLibrary), new Date()];
+  const first = today.getDate() - Math.min(days, MAX_DAYS) + 1;
+  const since = days > 0 ? +new Date(today.getFullYear(), today.getMonth(), first) : undefined;
+  const project = here ? library.projectOf(projectRoot(scope.use(Host).cwd)) : undefined;
+  return usageTotals(await library.usage({ since, project }));
+}
+
+async function report(scope: Scope): Promise<void> {
+  const { days, here } = flagsOf(scope);
+  if (scope.use(Args).has("web")) return serveCharts(scope);
+  const totals = await totalsOf(days, here, scope);
   const { total, byDay, byModel, byProject } = totals;
   const period = days > 0 ? `the last ${days} days` : "all time";
   const rows = [
@@ -32,15 +64,10 @@ async function report(scope: Scope): Promise<void> {
   printReport(scope, totals, total.requests > 0 ? columns(rows) : `No requests in ${period}.\n`);
 }
 
-const count = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
-
-const tokensOf = ({ input, output, cacheRead, cacheWrite }: UsageTotal): number =>
-  input + output + cacheRead + cacheWrite;
-
 function cells(total: UsageTotal): string[] {
   const { name, requests, output, cacheHitRate, cost } = total;
-  const counts = [requests, tokensOf(total) - output, output].map((value) => count.format(value));
-  const numbers = [...counts, `${Math.round(cacheHitRate * 100)}%`, `$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`];
+  const counts = [requests, tokensOf(total) - output, output].map(compact);
+  const numbers = [...counts, `${Math.round(cacheHitRate * 100)}%`, dollars(cost)];
   return [name, ...numbers.map((text, column) => text.padStart(Math.max(9, HEADS[column]?.length ?? 0)))];
 }
 

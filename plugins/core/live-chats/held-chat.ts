@@ -11,7 +11,8 @@ export class HeldChat implements LiveChat {
   usedAt = Date.now();
   isRetired = false;
   readonly #host: Host;
-  readonly #listeners = new Set<(event: LiveEvent) => void>();
+  /** Each with whether it keeps the chat open. */
+  readonly #listeners = new Map<(event: LiveEvent) => void, boolean>();
   readonly #ui = new HeldUi((event) => this.#emit(event));
 
   private constructor(door: string, host: Host) {
@@ -40,15 +41,16 @@ export class HeldChat implements LiveChat {
   /** Whether nothing shows that it is needed. A watcher does not keep a retired chat. */
   get isQuiet(): boolean {
     const { busy, jobs } = this.chat.session;
-    return !busy && jobs.length + this.dialogs.length === 0 && (this.isRetired || this.#listeners.size === 0);
+    const isWatched = !this.isRetired && [...this.#listeners.values()].includes(true);
+    return !busy && jobs.length + this.dialogs.length === 0 && !isWatched;
   }
 
   answer(dialogId: string, value: string | undefined, action?: string): boolean {
     return this.#ui.answer(dialogId, value, action);
   }
 
-  watch(listener: (event: LiveEvent) => void): Undo {
-    this.#listeners.add(listener);
+  watch(listener: (event: LiveEvent) => void, { keepsOpen = true } = {}): Undo {
+    this.#listeners.set(listener, keepsOpen);
     return () => {
       this.usedAt = Date.now();
       this.#listeners.delete(listener);
@@ -71,7 +73,7 @@ export class HeldChat implements LiveChat {
   }
 
   #emit(event: LiveEvent): void {
-    for (const listener of this.#listeners) {
+    for (const listener of this.#listeners.keys()) {
       try {
         listener(event);
       } catch (error) {

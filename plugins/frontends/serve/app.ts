@@ -49,6 +49,10 @@ function limitBody(c: Context, maxSize: number, next: () => Promise<void>): Prom
   const onError = (): never => {
     throw new HttpError(413, `The body is over ${maxSize} bytes.`, { code: "body_too_large" });
   };
+  const { url, method, headers, body } = c.req.raw;
+  const init = { method, headers, body, duplex: "half" as const };
+  // hono copies a request of unknown length, which it cannot do with the adaptor's stand-in for one.
+  if (body && !headers.has("content-length")) c.req.raw = new Request(url, init);
   return bodyLimit({ maxSize, onError })(c, next);
 }
 
@@ -73,10 +77,14 @@ async function answer(
 /** Of two paths that match, the one that is more exact comes first. */
 const vagueness = (name: string): number => (name.includes("*") ? 1000 - name.length : name.split(":").length);
 
-export function buildApp(scope: Scope, gate: Gate, { offers = () => true, host }: ListenOptions): Hono<Env> {
+export function buildApp(
+  scope: Scope,
+  gate: Gate,
+  { offers = () => true, host, names = [] }: ListenOptions,
+): Hono<Env> {
   const app = new Hono<Env>();
   app.use(async (c, next) => {
-    const allowed = [...scope.use(Settings).get(ServeSettings).allowedHosts, ...(host ? [host] : [])];
+    const allowed = [...scope.use(Settings).get(ServeSettings).allowedHosts, ...names, ...(host ? [host] : [])];
     checkOrigins(c.req.header("host") ?? "", c.req.header("origin"), allowed);
     await next();
     for (const [name, value] of Object.entries(CAUTIOUS_HEADERS))

@@ -110,14 +110,15 @@ test("a page opens to the query and then to a cookie, and neither opens anything
 });
 
 test("bodies and rates are limited, and bad JSON is explained", async () => {
-  const { url, token, call } = await launchServer(sample(), [], ["--set", "serve.requestsPerMinute=4"]);
+  const { url, token, call } = await launchServer(sample(), [], ["--set", "serve.requestsPerMinute=5"]);
   const post = (body, more) => fetch(`${url}/echo/a`, { method: "POST", headers: bearer(token), body, ...more });
-  for (let count = 0; count < 5; count++) await fetch(`${url}/p`);
+  for (let count = 0; count < 6; count++) await fetch(`${url}/p`);
 
   expect(await (await call("POST /echo/a%20b", { n: 1 })).json()).toEqual(["a b", "owner", { n: 1 }]);
   expect((await (await post("{")).json()).error.code).toBe("bad_json");
   expect((await post("x".repeat(101))).status).toBe(413);
   expect((await post(new Blob(["x".repeat(101)]).stream(), { duplex: "half" })).status).toBe(413);
+  expect((await post(new Blob(["{}"]).stream(), { duplex: "half" })).status).toBe(200);
   expect((await post("{}")).status).toBe(429);
 });
 

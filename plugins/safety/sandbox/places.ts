@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { Host, Plugins, type Scope } from "tenon/plugin-api";
 import { ancestors } from "tenon/plugin-api/kit/paths";
+import { pathKey } from "tenon/plugin-api/kit/project-data";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { real } from "./backend.ts";
 
@@ -40,7 +40,7 @@ export function userGitConfigs(scope: Scope): string[] {
 /** Makes the project's private caches. They are kept between sessions, and no other project's commands see them. */
 export function privateCache(scope: Scope): string {
   const { home, env } = scope.use(Host);
-  const project = createHash("sha256").update(scope.use(Workspace).root).digest("hex").slice(0, 16);
+  const project = pathKey(scope.use(Workspace).root);
   const cache = join(home, "cache", "sandbox", project);
   if (mkdirSync(cache, { recursive: true, mode: 0o700 })) {
     // cargo keeps its settings, such as a registry's mirror, in the same directory as its cache.

@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Host, messageOf, type Scope } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
 import { redacted } from "tenon/plugin-api/kit/redacted";
 import { replaceFile } from "tenon/plugin-api/kit/replace-file";
+import { pathKey } from "tenon/plugin-api/kit/project-data";
 import { Workspace } from "tenon/plugin-api/workspace";
 
 const KEPT = 1000;
@@ -29,7 +29,7 @@ export class History {
 
   constructor(scope: Scope) {
     this.#scope = scope;
-    const name = createHash("sha256").update(scope.use(Workspace).root).digest("hex").slice(0, 16);
+    const name = pathKey(scope.use(Workspace).root);
     this.#file = join(scope.use(Host).home, "history", `${name}.jsonl`);
   }
 
