@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
+import { openPage, PHONE } from "../../../fixtures/browser.ts";
 import { eventually, launchGateway } from "../../../fixtures/gateway.ts";
-import { reply } from "../../../fixtures/model/script.ts";
+import { callTool, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 
 async function start(script, project = new Project()) {
@@ -33,4 +34,16 @@ test("the page and the socket need the token, a frame sent twice runs once, and 
   const later = connect();
   await eventually(() => later.lines).toMatchObject(talk);
   expect(prompts()).toEqual(["hi"]);
+});
+
+test("in a browser, a call is approved after a reload, a reply stays text, and the token leaves the address", async () => {
+  const [project, markup] = [new Project(), "<img src=x onerror=alert(1)>"];
+  const { address } = await start([callTool("write", { path: "a.txt", content: "new" }), reply(markup)], project);
+  const { page, send, shows, problems } = await openPage(address.href, PHONE);
+  await send("Write it.");
+  await shows("Allow write?");
+  await page.reload();
+  await send(/approve \w{6}/.exec(await page.getByText("Allow write?").textContent())[0]);
+  await shows(markup);
+  expect([project.read("a.txt"), page.url(), problems]).toEqual(["new", `${address.origin}/chat`, []]);
 });
