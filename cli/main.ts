@@ -2,9 +2,9 @@ import { inspect } from "node:util";
 import { explain, Host, messageOf, TenonError, type Contribution, type Scope } from "tenon/plugin-api";
 import type { Run } from "tenon/plugin-api/cli";
 import { printable } from "tenon/plugin-api/kit/text";
+import { commandHelp, generalHelp } from "tenon/plugin-api/kit/help-text";
 import { chooseFrontend } from "tenon/plugin-api/kit/frontends";
 import type { Installation } from "../kernel/installation.ts";
-import { helpText } from "./help.ts";
 import { parseEarly, prepare, type Invocation, type Prepared } from "./prepare.ts";
 import { Interrupted, ProcessTerminal } from "./terminal.ts";
 
@@ -50,17 +50,19 @@ async function run(invocation: Invocation, terminal: ProcessTerminal): Promise<O
   return dispatch(prepared, terminal).finally(() => prepared.kernel.dispose());
 }
 
-async function dispatch({ kernel, line }: Prepared, terminal: ProcessTerminal): Promise<Outcome> {
+async function dispatch({ kernel, line, faults }: Prepared, terminal: ProcessTerminal): Promise<Outcome> {
   const { scope } = kernel;
   if (line.has("help")) {
     await kernel.startBareFiles();
-    for (const problem of kernel.problems) scope.use(Host).warn(explain(problem), problem);
-    terminal.stdout.write(helpText(scope, line.reading));
+    for (const problem of [...faults, ...kernel.problems]) scope.use(Host).warn(explain(problem), problem);
+    const topic = line.reading.command?.name ?? line.reading.args.positionals[0] ?? "";
+    terminal.stdout.write(commandHelp(scope, topic) ?? generalHelp(scope));
     return { exitCode: 0, warm: false };
   }
   // The CLI's own commands mend the plugin list, so they must work while it is broken.
   const named = line.reading.command;
-  if (named?.plugin !== "tenon" && !named?.data.repairs) await kernel.start();
+  if (named?.data.diagnoses) await kernel.start().catch((error: unknown) => faults.push(error));
+  else if (named?.plugin !== "tenon" && !named?.data.repairs) await kernel.start();
   line.check();
   const { command } = line.reading;
   const chosen = command ?? chooseFrontend(scope, line);

@@ -27,6 +27,7 @@ export const OWN_FLAGS: Readonly<Record<string, Flag>> = {
   "no-approve": { type: "boolean", short: "na", description: "Ignore the project's .tenon directory for this run" },
   cwd: { type: "string", value: "dir", description: "Work in this directory" },
   set: { type: "string", value: "key=value", repeat: true, description: "Override a setting for this run" },
+  preset: { type: "string", value: "name", setting: "preset", description: "Apply a named block of settings" },
   quiet: { type: "boolean", description: "Print no progress on stderr" },
   debug: { type: "boolean", description: "Print plugin activations and stack traces on stderr" },
   help: { type: "boolean", short: "h", description: "Show help" },

@@ -1,6 +1,15 @@
 import { resolve } from "node:path";
 import { UsageError, type Environment } from "tenon/plugin-api";
-import { Args, Commands, Flags, Projects, Terminal, type CommandData, type Flag } from "tenon/plugin-api/cli";
+import {
+  Args,
+  Commands,
+  Flags,
+  Projects,
+  StartFaults,
+  Terminal,
+  type CommandData,
+  type Flag,
+} from "tenon/plugin-api/cli";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { boot, type BootOptions, type Kernel } from "../kernel/boot.ts";
 import { declaredEntries } from "../kernel/declarations.ts";
@@ -27,6 +36,8 @@ export interface Invocation {
 export interface Prepared {
   readonly kernel: Kernel;
   readonly line: CommandLine;
+  /** Provided as `StartFaults`. */
+  readonly faults: unknown[];
 }
 
 /** The built-ins' flags are known from the start, so their values are never mistaken for our flags. */
@@ -35,14 +46,18 @@ export function parseEarly(argv: readonly string[], { builtins }: Installation):
   return parseArgs(argv, new Map([...Object.entries(OWN_FLAGS), ...builtin]));
 }
 
-/** `--cwd`, unless the command has a flag of that name for itself. */
-function ownCwd(args: ParsedArgs, { builtins }: Installation): string | undefined {
-  if (!args.has("cwd")) return undefined;
-  const typed = `${args.positionals.join(" ")} `;
-  const isCommands = builtins
+/** The built-in commands that the first words name. */
+function typedCommands(args: ParsedArgs, { builtins }: Installation): Partial<CommandData>[] {
+  const typed = args.has("print") ? "" : `${args.positionals.join(" ")} `;
+  return builtins
     .flatMap(({ manifest }) => declaredEntries(manifest, Commands.name) as [string, Partial<CommandData>][])
-    .some(([name, { flags }]) => flags?.["cwd"] && typed.startsWith(`${name} `));
-  return isCommands && !args.has("print") ? undefined : args.string("cwd");
+    .flatMap(([name, data]) => (typed.startsWith(`${name} `) ? [data] : []));
+}
+
+/** `--cwd`, unless the command has a flag of that name for itself. */
+function ownCwd(args: ParsedArgs, installation: Installation): string | undefined {
+  if (!args.has("cwd") || typedCommands(args, installation).some(({ flags }) => flags?.["cwd"])) return undefined;
+  return args.string("cwd");
 }
 
 function startingDirectory(cwd: string, typed: string): string {
@@ -73,13 +88,22 @@ function bootOptions({ early: args, installation, cwd, project, env, isEmbedded,
 }
 
 /** Turns a command line into a configured kernel in which no plugin has run yet. */
-export async function prepare(invocation: Invocation): Promise<Prepared> {
-  const options = bootOptions(invocation);
+export function prepare(invocation: Invocation): Promise<Prepared> {
+  const { early, installation } = invocation;
+  return prepareWith(invocation, []).catch((error: unknown) => {
+    if (!early.has("help") && !typedCommands(early, installation).some(({ diagnoses }) => diagnoses)) throw error;
+    return prepareWith(invocation, [error]);
+  });
+}
+
+async function prepareWith(invocation: Invocation, faults: unknown[]): Promise<Prepared> {
+  const options = { ...bootOptions(invocation), ignoresFiles: faults.length > 0 };
   const kernel = await boot(options);
   const { scope } = kernel;
   const line = new CommandLine(invocation.argv, scope);
   scope.provide(Terminal, invocation.terminal);
   scope.provide(Args, line);
+  scope.provide(StartFaults, faults);
   scope.provide(Projects, { open: (project) => openProject({ ...invocation, project }) });
   for (const [name, flag] of Object.entries(OWN_FLAGS)) scope.contribute(Flags, name, flag);
   for (const [name, command] of Object.entries(ownCommands(kernel, options))) scope.contribute(Commands, name, command);
@@ -90,7 +114,7 @@ export async function prepare(invocation: Invocation): Promise<Prepared> {
     run: async (args, context) => (await import("./trust-question.ts")).trustCommand(kernel.trust).run(args, context),
   });
   await kernel.configure({ assignments: line.strings("set"), layers: line.settingsLayers() });
-  return { kernel, line };
+  return { kernel, line, faults };
 }
 
 async function openProject(invocation: Invocation): ReturnType<Projects["open"]> {

@@ -28,6 +28,8 @@ export interface BootOptions {
   readonly args?: Args;
   /** Trusts or distrusts the project for this run, whatever is stored. */
   readonly trustProject?: boolean | undefined;
+  /** Reads no settings file, and so nothing of the project's. */
+  readonly ignoresFiles?: boolean;
   /** Schemas for the hosting program's own settings. */
   readonly settings?: SettingSchemas;
 }
@@ -53,9 +55,9 @@ export async function readGraph(options: BootOptions, reload: Plugins["reload"],
   const warn = onceEach(options.warn);
   const trust = new ProjectTrust(cwd, home, sourceSettings(installation));
 
-  const userLayers = await readSettings(home, "settings", "user");
+  const userLayers = options.ignoresFiles ? [] : await readSettings(home, "settings", "user");
   const policy = userLayers[0]?.values["defaultProjectTrust"];
-  const isTrusted = await verdictOn(trust, options.trustProject, policy, warn);
+  const isTrusted = options.ignoresFiles ? undefined : await verdictOn(trust, options.trustProject, policy, warn);
   const projectDir = isTrusted ? trust.directory : undefined;
   const fileLayers = [...userLayers, ...(projectDir ? await readProjectSettings(projectDir) : [])];
   const debug = options.debug ?? ((): void => {});

@@ -75,6 +75,8 @@ export interface CommandData {
   readonly runsFrontend?: boolean;
   /** It runs while the plugin list is broken, since it may mend it. No plugin is started for it. */
   readonly repairs?: boolean;
+  /** It runs whatever is broken: without the settings files if they are, and with such plugins as start. See `StartFaults`. */
+  readonly diagnoses?: boolean;
   /** Flags that only this command takes. */
   readonly flags?: Readonly<Record<string, Flag>>;
 }
@@ -86,6 +88,9 @@ export interface Command extends Partial<CommandData> {
 
 /** A name may have several words: `plugin list`. */
 export const Commands = definePoint<Command, Partial<CommandData>>("commands");
+
+/** For a command that `diagnoses`: the errors that would have stopped any other. */
+export const StartFaults = defineService<readonly unknown[]>("start-faults");
 
 export interface FrontendData {
   readonly description?: string;

@@ -12,7 +12,9 @@ export interface Settings {
   /** The file, variable or flag that set a dotted path such as `retry.maxRetries`, or `default`. */
   sourceOf(path: string): string;
   /** What each layer gave, lowest first, with where its relative paths start: at its file, or else the working directory. */
-  layersOf<T>(setting: Setting<T>): { readonly value: NonNullable<T>; readonly base: string }[];
+  layersOf<T>(
+    setting: Setting<T>,
+  ): { readonly value: NonNullable<T>; readonly base: string; readonly source: string }[];
   /** What the command line sets, alone, as `with` takes it. */
   fromFlags(): SettingValues;
   /** These settings with `values` on top, for a scope to provide. Rejects if they are invalid. */
@@ -22,6 +24,10 @@ export interface Settings {
    * gets what the file holds now. The running settings do not change. Resolves to the file's path.
    */
   save(file: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string>;
+  /** Rejects if a settings file could not hold these values. */
+  check(values: SettingValues, file: SettingsFile): Promise<void>;
+  /** The path of a settings file, whether or not it exists. */
+  fileOf(file: SettingsFile): string;
   /** The directory that holds a settings file, or would. */
   directoryOf(file: SettingsFile): string;
   /** Like `save`, for the text of another file in that directory. A trusted project stays trusted. */

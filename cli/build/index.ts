@@ -92,3 +92,11 @@ await build({
 });
 writeOrigin(join(DIST, "origin.json"));
 await buildTestKit();
+
+const sums = readdirSync(DIST).map(
+  (name) =>
+    `${createHash("sha256")
+      .update(readFileSync(join(DIST, name)))
+      .digest("hex")}  ${name}\n`,
+);
+writeFileSync(join(DIST, "SHA256SUMS"), sums.join(""));

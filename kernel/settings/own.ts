@@ -18,6 +18,12 @@ export const KERNEL_SETTINGS: SettingSchemas = {
     maximum: 2_000_000_000,
     default: 10_000,
   },
+  presets: {
+    description: "Named blocks of settings, for --preset.",
+    type: "object",
+    additionalProperties: { type: "object" },
+  },
+  preset: { description: "As --preset.", type: "string", userOnly: true },
   defaultProjectTrust: {
     description: "What applies to a project that you have not trusted. With nobody to ask, ask means never.",
     enum: ["ask", "always", "never"],

@@ -16,6 +16,7 @@ import { leavesOf } from "tenon/plugin-api/kit/setting-schemas";
 import type { ProjectTrust } from "../trust.ts";
 import { findSettingsFile } from "./files.ts";
 import { defaultOf, merge, type SettingSchemas, type SettingsLayer } from "./layers.ts";
+import { withPreset } from "./presets.ts";
 
 interface Context {
   readonly known: SettingSchemas;
@@ -48,10 +49,11 @@ export class LayeredSettings implements Settings {
     return this.#layers.findLast(({ values }) => valueAt(values, path.split(".")) !== undefined)?.source ?? "default";
   }
 
-  layersOf<T>({ name }: Setting<T>): { value: NonNullable<T>; base: string }[] {
+  layersOf<T>({ name }: Setting<T>): { value: NonNullable<T>; base: string; source: string }[] {
     return this.#layers
       .filter(({ values }) => values[name] !== undefined)
-      .map(({ values, directory }) => ({
+      .map(({ values, directory, source }) => ({
+        source,
         value: values[name] as NonNullable<T>,
         base: directory ?? this.#context.host.cwd,
       }));
@@ -67,7 +69,12 @@ export class LayeredSettings implements Settings {
     return this.withLayers([{ source, origin: "flag", values }]);
   }
 
-  async withLayers(layers: readonly SettingsLayer[]): Promise<LayeredSettings> {
+  async check(values: SettingValues, target: SettingsFile): Promise<void> {
+    await this.withLayers([{ source: this.fileOf(target), origin: target === "user" ? "user" : "project", values }]);
+  }
+
+  async withLayers(added: readonly SettingsLayer[]): Promise<LayeredSettings> {
+    const layers = withPreset(added, this.#layers);
     for (const layer of layers) {
       for (const key of Object.keys(layer.values)) await this.#check(layer, key);
     }
@@ -82,10 +89,14 @@ export class LayeredSettings implements Settings {
     return target === "user" ? this.#context.host.home : this.#context.trust.directory;
   }
 
-  async save(target: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string> {
+  fileOf(target: SettingsFile): string {
     const directory = this.directoryOf(target);
     const stem = target === "local" ? "settings.local" : "settings";
-    const file = findSettingsFile(directory, stem) ?? join(directory, `${stem}.json`);
+    return findSettingsFile(directory, stem) ?? join(directory, `${stem}.json`);
+  }
+
+  async save(target: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string> {
+    const file = this.fileOf(target);
     const { editSettings } = await import("./edit.ts");
     return this.saveBeside(target, basename(file), (text) => editSettings(file, text, path.split("."), change));
   }

@@ -24,3 +24,13 @@ export function installationRoot(): string {
 
 /** Where a plugin keeps its files. They outlast its updates, and its removal unless that is with `--purge`. */
 export const dataDirectory = (home: string, pluginId: string): string => join(home, "data", pluginId);
+
+/** What starts this tenon. */
+export const tenonArgv = (): [string, string] => [process.execPath, join(installationRoot(), "dist/tenon.js")];
+
+/** The files of the manual, by topic. */
+export function manualPages(): Map<string, string> {
+  const directory = join(installationRoot(), "docs");
+  const names = readdirSync(directory).filter((name) => name.endsWith(".md"));
+  return new Map(names.toSorted().map((name) => [name.slice(0, -".md".length), join(directory, name)]));
+}

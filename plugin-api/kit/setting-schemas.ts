@@ -1,5 +1,8 @@
 import type { SettingSchema } from "../manifest.ts";
-import { tryParseJson } from "./records.ts";
+import type { Scope } from "../scope.ts";
+import { Settings } from "../settings.ts";
+import { defineSetting } from "../tokens.ts";
+import { tryParseJson, valueAt } from "./records.ts";
 
 /** Each setting that is not an object of further settings, with its path. */
 export function leavesOf(
@@ -17,4 +20,10 @@ export function parseTyped(text: string, schema: SettingSchema | undefined): unk
   if (schema?.["type"] === "boolean" && /^[01]$/.test(text)) return text === "1";
   const value = tryParseJson(text) ?? text;
   return schema?.["type"] === "array" && !Array.isArray(value) ? text.split(",") : value;
+}
+
+/** The value at a dotted path. */
+export function settingAt(path: string, scope: Scope): unknown {
+  const [name = "", ...keys] = path.split(".");
+  return valueAt(scope.use(Settings).get(defineSetting(name)), keys);
 }

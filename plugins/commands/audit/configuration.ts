@@ -1,8 +1,8 @@
-import { defineSetting, Host, Plugins, Settings, type Scope } from "tenon/plugin-api";
+import { Host, Plugins, Settings, type Scope } from "tenon/plugin-api";
 import { Catalog } from "tenon/plugin-api/catalog";
 import { isLocal } from "tenon/plugin-api/kit/hosts";
 import { projectRoot } from "tenon/plugin-api/kit/paths";
-import { valueAt } from "tenon/plugin-api/kit/records";
+import { settingAt } from "tenon/plugin-api/kit/setting-schemas";
 import { Sandbox } from "tenon/plugin-api/sandbox";
 import { Workspace } from "tenon/plugin-api/workspace";
 import type { Finding } from "./finding.ts";
@@ -11,10 +11,7 @@ const BROAD_RULE = /^(\*|bash|powershell|read|write|net|edit)(\((\*+|[~/]\/?\*\*
 
 export function checkSettings(scope: Scope): Finding[] {
   const settings = scope.use(Settings);
-  const valueOf = (path: string): unknown => {
-    const [name = "", ...keys] = path.split(".");
-    return valueAt(settings.get(defineSetting(name)), keys);
-  };
+  const valueOf = (path: string): unknown => settingAt(path, scope);
   const finding = (severity: Finding["severity"], path: string, effect: string): Finding => ({
     severity,
     check: "settings",

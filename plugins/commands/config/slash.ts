@@ -1,31 +1,13 @@
-import { defineSetting, Host, Plugins, Settings, UsageError, type Scope, type SettingSchema } from "tenon/plugin-api";
+import { defineSetting, Host, Settings, type Scope, type SettingSchema } from "tenon/plugin-api";
 import { Chat } from "tenon/plugin-api/chat";
-import { nestedAt, valueAt } from "tenon/plugin-api/kit/records";
-import { redacted } from "tenon/plugin-api/kit/redacted";
-import { leavesOf, parseTyped } from "tenon/plugin-api/kit/setting-schemas";
-import { suggest } from "tenon/plugin-api/kit/suggest";
+import { valueAt } from "tenon/plugin-api/kit/records";
+import { parseTyped, settingAt } from "tenon/plugin-api/kit/setting-schemas";
 import { oneLine } from "tenon/plugin-api/kit/text";
 import type { SlashCommand, SlashContext, SlashResult } from "tenon/plugin-api/slash";
 import { Ui } from "tenon/plugin-api/ui";
+import { asText, maskedValue, saveSetting, schemaAt, schemasOf } from "./values.ts";
 
-/** By dotted path. */
-function schemasOf(scope: Scope): Map<string, SettingSchema> {
-  const leaves = scope
-    .use(Plugins)
-    .all()
-    .flatMap(({ manifest }) => leavesOf(manifest.settings ?? {}));
-  return new Map(
-    leaves.map(([keys, schema]) => [keys.join("."), schema] as const).toSorted(([a], [b]) => (a < b ? -1 : 1)),
-  );
-}
-
-function valueOf(path: string, scope: Scope): string {
-  const [name = "", ...keys] = path.split(".");
-  const value = valueAt(scope.use(Settings).get(defineSetting(name)), keys);
-  return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
-}
-
-const shown = (path: string, scope: Scope): string => redacted(scope, valueOf(path, scope)) || "unset";
+const shown = (path: string, scope: Scope): string => asText(maskedValue(path, scope)) || "unset";
 
 function optionsOf(schema: SettingSchema | undefined): string[] {
   const listed = schema?.["enum"];
@@ -48,12 +30,7 @@ export const config: SlashCommand = {
     const [, typedPath, typedValue] = /^([^\s=]+)[\s=]*([^]*)$/.exec(args) ?? [];
     const path = typedPath ?? (await pickSetting(schemas, context));
     if (path === undefined) return undefined;
-    const schema = schemas.get(path);
-    if (!schema)
-      throw new UsageError(`There is no setting "${path}".`, {
-        code: "bad_setting",
-        remedy: suggest(path, schemas.keys(), "/config lists them."),
-      });
+    const schema = schemaAt(path, scope);
     if (!typedValue && !scope.has(Ui)) return { view: shown(path, scope) };
     const text = typedValue || (await askValue(path, schema, context));
     return text === undefined ? undefined : save(path, text === "" ? undefined : parseTyped(text, schema), scope);
@@ -77,7 +54,7 @@ async function askValue(
   schema: SettingSchema,
   { scope, signal }: SlashContext,
 ): Promise<string | undefined> {
-  const [ui, current] = [scope.use(Ui), valueOf(path, scope)];
+  const [ui, current] = [scope.use(Ui), asText(settingAt(path, scope))];
   const choices = optionsOf(schema).map((value) => ({ value, label: value }));
   if (choices.length > 0) return (await ui.pick({ title: path, choices, current, signal }))?.value;
   // A list that adds up holds the project's entries too, which must not be copied into the user's file.
@@ -92,15 +69,6 @@ async function askValue(
 }
 
 async function save(path: string, value: unknown, scope: Scope): Promise<SlashResult> {
-  const settings = scope.use(Settings);
-  if (value !== undefined) await settings.with(nestedAt(path.split("."), value), "/config");
-  const file = await settings.save("user", path, () => value);
-  const source = settings.sourceOf(path);
-  const when =
-    source !== "default" && source !== file
-      ? `${source} sets it too, and comes later.`
-      : scope.has(Chat)
-        ? "/reload applies it now."
-        : "";
-  return { view: `Saved ${path} in ${file}. ${when}` };
+  const { file, note } = await saveSetting(path, value, "user", scope);
+  return { view: `Saved ${path} in ${file}. ${note ?? (scope.has(Chat) ? "/reload applies it now." : "")}` };
 }

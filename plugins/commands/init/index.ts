@@ -42,7 +42,7 @@ async function init(scope: Scope): Promise<void> {
   const isKept = existsSync(file) && !scope.use(Args).has("force");
   if (!isKept) await writeInstructions(file, scope);
   const files: Outcome[] = [{ file, action: isKept ? "kept" : "written" }, await starterSettings(root, scope)];
-  const hint = isKept ? "--force has the model rewrite AGENTS.md.\n" : "";
+  const hint = isKept ? "--force has the model refresh AGENTS.md, keeping what still holds.\n" : "";
   printReport(scope, { files }, columns(files.map((each) => [each.action, each.file])) + hint);
 }
 

@@ -1,4 +1,5 @@
 import { definePlugin, defineSetting, Settings, type Scope } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import { Args, Commands, Frontends } from "tenon/plugin-api/cli";
 import { Models, type ModelPolicy } from "tenon/plugin-api/models";
 import { lazyCommand } from "tenon/plugin-api/kit/lazy-command";
@@ -27,4 +28,5 @@ export default definePlugin((ctx) => {
   ctx.contribute(Frontends, "list-models", { run: (scope) => list(scope, scope.use(Args).string("list-models")) });
   ctx.contribute(Commands, "models list", { run: (scope) => list(scope, scope.use(Args).positionals[0]) });
   ctx.contribute(Commands, "providers", { run: async (scope) => (await import("./reports.ts")).listProviders(scope) });
+  ctx.contribute(DoctorChecks, "model", async (examination) => (await import("./doctor.ts")).check(examination));
 });

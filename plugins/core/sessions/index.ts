@@ -1,4 +1,5 @@
 import { definePlugin } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import { Chat } from "tenon/plugin-api/chat";
 import { Args, Commands } from "tenon/plugin-api/cli";
 import { SessionLibrary } from "tenon/plugin-api/session-library";
@@ -46,4 +47,7 @@ export default definePlugin((ctx) => {
   ctx.contribute(Commands, "sessions repair", {
     run: async (scope) => (await import("./upkeep/repair.ts")).repairCommand(scope, open),
   });
+  ctx.contribute(DoctorChecks, "sessions", async () =>
+    (await import("./upkeep/doctor.ts")).check(await open()).catch(explainDamage),
+  );
 });

@@ -1,7 +1,7 @@
 // The daemon, as other processes start, call and stop it.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, mkdirSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
 import { request, type IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { json } from "node:stream/consumers";
@@ -15,6 +15,13 @@ import { placeOf, type Place } from "./place.ts";
 const PATIENCE_MS = 30_000;
 const POLL_MS = 20;
 const MAX_LOG_BYTES = 5 * 2 ** 20;
+
+const notRunning = (cause?: unknown): TenonError =>
+  new TenonError("This project's daemon is not running.", {
+    code: "daemon_not_running",
+    remedy: "Start it with `tenon daemon start`.",
+    cause,
+  });
 
 export interface Status {
   readonly pid: number;
@@ -76,12 +83,12 @@ export class DaemonClient implements Daemon {
 
   async call(route: string, body?: unknown, signal?: AbortSignal): Promise<Response> {
     const [method, path] = route.split(" ");
+    if (!existsSync(this.#place.socket)) throw notRunning();
     const headers = { authorization: `Bearer ${await this.#scope.use(Server).token()}` };
     const sent = request({ socketPath: this.#place.socket, method, path, headers, signal, agent: false });
     const [answer] = (await once(sent.end(JSON.stringify(body)), "response").catch((cause: unknown) => {
       if (!["ENOENT", "ECONNREFUSED", "ECONNRESET", "EPIPE"].includes(codeOf(cause) ?? "")) throw cause;
-      const remedy = "Start it with `tenon daemon start`.";
-      throw new TenonError("This project's daemon is not running.", { code: "daemon_not_running", remedy, cause });
+      throw notRunning(cause);
     })) as [IncomingMessage];
     if (answer.statusCode === 200) return new Response(Readable.toWeb(answer) as ReadableStream);
     const { message, code } = ((await json(answer)) as { error: { message: string; code: string } }).error;

@@ -1,4 +1,5 @@
-import { definePlugin, UsageError, type Scope } from "tenon/plugin-api";
+import { definePlugin, Host, UsageError, type Scope } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import { Args, Commands, type Run } from "tenon/plugin-api/cli";
 import { HttpError } from "tenon/plugin-api/kit/http-routes";
 import { printReport } from "tenon/plugin-api/kit/report";
@@ -80,4 +81,10 @@ export default definePlugin((ctx) => {
     "POST /api/questions/:id": answerQuestion,
   };
   for (const [name, route] of Object.entries(routes)) ctx.contribute(Routes, name, route);
+  ctx.contribute(DoctorChecks, "daemon", async ({ scope }) => {
+    const running = await new DaemonClient(scope).status();
+    if (running && running.version !== scope.use(Host).version)
+      return [{ status: "warn", text: `It still runs version ${running.version}`, fix: "Run `tenon daemon restart`." }];
+    return [{ status: "ok", text: running ? `Running at ${running.url}` : "Not running" }];
+  });
 });

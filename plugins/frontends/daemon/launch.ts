@@ -1,7 +1,6 @@
-import { join } from "node:path";
 import { Host, UsageError, type Scope } from "tenon/plugin-api";
 import { Args, Flags } from "tenon/plugin-api/cli";
-import { installationRoot } from "tenon/plugin-api/kit/plugin-paths";
+import { tenonArgv } from "tenon/plugin-api/kit/plugin-paths";
 
 /** How a daemon is started. */
 export interface Launch {
@@ -27,5 +26,5 @@ export function argvOf({ flags }: Launch): [string, ...string[]] {
       remedy: "Use --api-key-env, or `tenon auth set`.",
     });
   }
-  return [process.execPath, join(installationRoot(), "dist/tenon.js"), "daemon", "start", "--foreground", ...flags];
+  return [...tenonArgv(), "daemon", "start", "--foreground", ...flags];
 }

@@ -1,5 +1,6 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { definePlugin, type Scope } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import { outputCard } from "tenon/plugin-api/kit/cards";
 import { oneLine } from "tenon/plugin-api/kit/text";
 import { SlashCommands } from "tenon/plugin-api/slash";
@@ -11,6 +12,7 @@ import { runScript } from "./run.ts";
 import { Pool } from "./sandbox/pool.ts";
 import { parseSource, titleOf } from "./source.ts";
 import { workflowsCommand } from "./workflows.ts";
+import { checkEngine } from "./sandbox/worker.ts";
 
 /** For each session, not for the process: a script may wait for a thread that runs scripts of its own. */
 const MAX_RUNNING = 2;
@@ -46,4 +48,5 @@ export default definePlugin((ctx) => {
   ctx.contribute(SlashCommands, "workflows", workflowsCommand());
   // The call's card has shown it.
   ctx.contribute(NoticeRenderers, "workflow", () => undefined);
+  ctx.contribute(DoctorChecks, "scripts", ({ scope }) => checkEngine(scope));
 });

@@ -4,6 +4,7 @@ import { add, addJson, remove } from "./commands/edit.ts";
 import { importServers } from "./commands/import.ts";
 import { doctor, get, list } from "./commands/reports.ts";
 
+export { diagnose } from "./commands/reports.ts";
 export { completions, manage } from "./commands/manage.ts";
 
 export const commands = {

@@ -1,4 +1,5 @@
 import { definePlugin, defineService, Settings, type Scope } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import { RunStarting, SessionOpened } from "tenon/plugin-api/agent";
 import { Commands } from "tenon/plugin-api/cli";
 import { McpServers } from "tenon/plugin-api/mcp";
@@ -52,4 +53,7 @@ export default definePlugin((ctx) => {
       run: async (scope) => (await import("./commands.bundle.ts")).commands[name](scope),
     });
   }
+  ctx.contribute(DoctorChecks, "mcp", async (examination) =>
+    (await import("./commands.bundle.ts")).diagnose(examination),
+  );
 });

@@ -1,4 +1,5 @@
 import { definePlugin, type Scope } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import { SessionGuard } from "tenon/plugin-api/agent";
 import { Commands } from "tenon/plugin-api/cli";
 import { lazyCommand } from "tenon/plugin-api/kit/lazy-command";
@@ -30,4 +31,7 @@ export default definePlugin((ctx) => {
   ctx.contribute(Commands, "roles list", {
     run: async (scope) => (await import("./commands.ts")).list(scope, await library()),
   });
+  ctx.contribute(DoctorChecks, "roles", async ({ scope }) => [
+    { status: "ok", text: `${(await library()).all(scope).byName.size} found` },
+  ]);
 });

@@ -1,4 +1,5 @@
 import { definePlugin, type Scope } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import { SessionGuard } from "tenon/plugin-api/agent";
 import { Commands } from "tenon/plugin-api/cli";
 import { lazyCommand } from "tenon/plugin-api/kit/lazy-command";
@@ -46,4 +47,8 @@ export default definePlugin((ctx) => {
       lazyCommand(async () => (await import("./commands.ts"))[name]),
     );
   ctx.contribute(Commands, "skills list", { run: async (scope) => (await import("./commands.ts")).list(scope) });
+  ctx.contribute(DoctorChecks, "skills", async ({ scope }) => {
+    const { byName } = (await import("./discover.ts")).discover(scope, await resourcePlaces(scope, "skills"));
+    return [{ status: "ok", text: `${byName.size} found` }];
+  });
 });

@@ -1,4 +1,5 @@
 import { definePlugin, defineSetting, Settings, TenonError, type Scope } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import { Session } from "tenon/plugin-api/agent";
 import { Sandbox } from "tenon/plugin-api/sandbox";
 import { Workspace } from "tenon/plugin-api/workspace";
@@ -32,6 +33,11 @@ export default definePlugin((ctx) => {
       if (isRequired && spec.confine?.unsandboxed) throw refusal("It asked to run unsandboxed.");
       return sandbox instanceof SessionSandbox ? sandbox.wrap(spec) : undefined;
     },
+  });
+  ctx.contribute(DoctorChecks, "sandbox", async ({ scope }) => {
+    const sandbox = await sandboxOf(scope);
+    if (sandbox instanceof SessionSandbox) return [{ status: "ok", text: "Commands are confined" }];
+    return [{ status: "warn", text: sandbox.message, fix: sandbox.remedy }];
   });
 });
 

@@ -1,4 +1,6 @@
-import { definePlugin, defineSetting, Settings } from "tenon/plugin-api";
+import { definePlugin, defineSetting, Host, Settings } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
+import { findProgram } from "tenon/plugin-api/kit/find-program";
 import { defineShellTool } from "tenon/plugin-api/kit/shell-tool";
 import { Tools } from "tenon/plugin-api/tools";
 import { commandCard } from "tenon/plugin-api/kit/cards";
@@ -24,4 +26,13 @@ const bash = defineShellTool({
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "bash", bash);
   ctx.contribute(ToolRenderers, "bash", commandCard);
+  ctx.contribute(DoctorChecks, "shell", ({ scope }) => {
+    const wanted = scope.use(Settings).get(ShellPath);
+    const found = findProgram(wanted, scope.use(Host).env);
+    return [
+      found
+        ? { status: "ok", text: found }
+        : { status: "fail", text: `There is no ${wanted}`, fix: "Install bash, or set shellPath." },
+    ];
+  });
 });

@@ -1,4 +1,6 @@
 import { definePlugin, messageOf } from "tenon/plugin-api";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
+import { runProgram } from "tenon/plugin-api/kit/program";
 import { searchContents } from "tenon/plugin-api/kit/ripgrep";
 import { defineTool, Tools } from "tenon/plugin-api/tools";
 import { searchCard } from "tenon/plugin-api/kit/cards";
@@ -72,4 +74,12 @@ function explainPattern(cause: unknown): never {
 export default definePlugin((ctx) => {
   ctx.contribute(Tools, "grep", tool);
   ctx.contribute(ToolRenderers, "grep", searchCard);
+  ctx.contribute(DoctorChecks, "search", async ({ scope }) => {
+    const { stdout } = await runProgram({
+      argv: [(await import("@vscode/ripgrep")).rgPath, "--version"],
+      cwd: "/",
+      owner: scope,
+    });
+    return [{ status: "ok", text: stdout.split("\n")[0] ?? "" }];
+  });
 });

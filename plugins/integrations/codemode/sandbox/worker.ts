@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { Host, TenonError, type Scope } from "tenon/plugin-api";
+import type { Diagnosis } from "tenon/plugin-api/doctor";
+import { runProgram } from "tenon/plugin-api/kit/program";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 import { oneLine } from "tenon/plugin-api/kit/text";
 import { Processes, type Piped } from "tenon/plugin-api/processes";
@@ -36,6 +38,22 @@ function addonPath(): string {
       cause,
     });
   }
+}
+
+export async function checkEngine(owner: Scope): Promise<Diagnosis[]> {
+  try {
+    const argv = [process.execPath, "--no-node-snapshot", "--require", addonPath(), "--eval", "0"] as const;
+    if ((await runProgram({ argv, cwd: "/", owner })).code === 0) return [{ status: "ok", text: "isolated-vm loads" }];
+  } catch {
+    // It is missing, which has the same cure.
+  }
+  return [
+    {
+      status: "warn",
+      text: `isolated-vm does not load on Node ${process.versions.node}, so scripts cannot run`,
+      fix: REINSTALL,
+    },
+  ];
 }
 
 function program(): string {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Host, type Scope } from "tenon/plugin-api";
 import { printReport } from "tenon/plugin-api/kit/report";
 import { Terminal } from "tenon/plugin-api/cli";
+import type { Diagnosis, Examination } from "tenon/plugin-api/doctor";
 import { SECRET_NAME } from "tenon/plugin-api/redaction";
 import type { Configured } from "../config.ts";
 import { Connection } from "../connection.ts";
@@ -131,4 +132,16 @@ export async function doctor(scope: Scope): Promise<number> {
     `${blocks.join("")}${[...problems, ...notes, verdict].join("\n")}\n`,
   );
   return isWell ? 0 : 1;
+}
+
+/** For `tenon doctor`. A local server may use the network too, so none is started without it. */
+export async function diagnose({ scope, network }: Examination): Promise<Diagnosis[]> {
+  const { servers, problems } = await configOf(scope);
+  const statuses = network ? await Promise.all(servers.map((server) => check(server, scope))) : [];
+  const faults = [
+    ...problems,
+    ...statuses.filter((status) => !isSound(status)).map(({ name, state, error }) => error ?? `${name}: ${state}`),
+  ];
+  if (faults.length > 0) return faults.map((text) => ({ status: "warn", text, fix: "`tenon mcp doctor` says more." }));
+  return [{ status: "ok", text: servers.map(({ name }) => name).join(", ") || "No servers" }];
 }
