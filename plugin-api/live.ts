@@ -54,6 +54,8 @@ export interface LiveOptions extends Pick<SessionOptions, "target" | "cwd" | "mo
   readonly door: string;
   /** The session has no `Ui`, so what needs approval is refused, as in a headless run. */
   readonly unattended?: boolean;
+  /** When another door asks for the session, this chat ends its work and closes, so that that door's options hold. */
+  readonly givesWay?: boolean;
 }
 
 /** A chat that nobody watches and that has nothing to do is closed after a while. Its session can be opened again. */

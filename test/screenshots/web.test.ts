@@ -113,7 +113,7 @@ test.each([
 test("the docs' picture", async () => {
   const layers = [
     { input: fileOf("desk-light-answer"), left: 20, top: 20 },
-    { input: fileOf("phone-dark-approval"), left: 1320, top: 20 },
+    { input: fileOf("phone-dark-tasks"), left: 1320, top: 20 },
   ];
   const canvas = sharp({ create: { width: 1730, height: 820, channels: 3, background: "#d9d3c8" } });
   const { size } = await canvas

@@ -10,6 +10,7 @@ export class HeldChat implements LiveChat {
   /** When it was last opened, watched or at work. */
   usedAt = Date.now();
   isRetired = false;
+  givesWay = false;
   readonly #host: Host;
   /** Each with whether it keeps the chat open. */
   readonly #listeners = new Map<(event: LiveEvent) => void, boolean>();
@@ -20,8 +21,12 @@ export class HeldChat implements LiveChat {
     this.#host = host;
   }
 
-  static async open(scope: Scope, { door, unattended, setUp, ...session }: LiveOptions): Promise<HeldChat> {
+  static async open(
+    scope: Scope,
+    { door, givesWay = false, unattended, setUp, ...session }: LiveOptions,
+  ): Promise<HeldChat> {
     const held = new HeldChat(door, scope.use(Host));
+    held.givesWay = givesWay;
     const chats = await scope.load(Chats);
     held.chat = await chats.start(scope, { ui: held.#ui, unattended, setUp, session });
     held.#follow(held.chat.session);

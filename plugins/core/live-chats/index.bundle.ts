@@ -1,5 +1,5 @@
 import { definePlugin, defineService, defineSetting, explain, Host, Settings, type Scope } from "tenon/plugin-api";
-import { LiveChats, type LiveChat, type LiveOptions } from "tenon/plugin-api/live";
+import { LiveChats, type LiveOptions } from "tenon/plugin-api/live";
 import { HeldChat } from "./held-chat.ts";
 
 const Limits = defineSetting<{ readonly idleSeconds: number; readonly maxIdle: number }>("liveChats");
@@ -10,15 +10,19 @@ const Running = defineService<Hub>("live-chats.running");
 
 class Hub implements LiveChats {
   readonly #chats = new Set<HeldChat>();
-  readonly #opening = new Map<string, Promise<LiveChat>>();
+  readonly #opening = new Map<string, Promise<HeldChat>>();
 
-  async open(scope: Scope, options: LiveOptions): Promise<LiveChat> {
+  async open(scope: Scope, options: LiveOptions): Promise<HeldChat> {
     if (!scope.has(Running)) this.#settleIn(scope);
     const { target } = options;
     if (target?.kind !== "named" && target?.kind !== "existing") return this.#start(scope, options);
     const opening = this.#opening.get(target.id) ?? this.#findOrStart(target.id, scope, options);
     this.#opening.set(target.id, opening);
-    return opening.finally(() => this.#opening.delete(target.id));
+    const held = await opening.finally(() => this.#opening.delete(target.id));
+    if (!held.givesWay || held.door === options.door) return held;
+    await held.chat.session.settled();
+    await held.chat.close();
+    return this.open(scope, options);
   }
 
   get(sessionId: string): HeldChat | undefined {
@@ -33,7 +37,7 @@ class Hub implements LiveChats {
     for (const held of this.#chats) held.isRetired = true;
   }
 
-  async #findOrStart(id: string, scope: Scope, options: LiveOptions): Promise<LiveChat> {
+  async #findOrStart(id: string, scope: Scope, options: LiveOptions): Promise<HeldChat> {
     const held = [...this.#chats].find(({ chat }) => chat.session.log.id === id);
     if (held?.isRetired && held.isQuiet) await held.closeUnlessNeeded();
     if (held && !held.chat.session.closing.aborted) {
@@ -45,7 +49,7 @@ class Hub implements LiveChats {
     return this.#start(scope, options);
   }
 
-  async #start(scope: Scope, options: LiveOptions): Promise<LiveChat> {
+  async #start(scope: Scope, options: LiveOptions): Promise<HeldChat> {
     const held = await HeldChat.open(scope, options);
     this.#chats.add(held);
     void held.chat.closed.then(() => this.#chats.delete(held));

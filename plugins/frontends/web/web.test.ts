@@ -73,6 +73,8 @@ test("a chat streams, is steered and stopped, and after a restart is drawn again
   const streamed = await page.getByRole("log").innerText();
   expect(streamed).toMatch(/Let me see[^]*a\.js \(\+1 -1\)[^]*very end\.[^]*Steered\./);
 
+  await server.call(`POST /api/sessions/${page.url().split("/").at(-1)}/input`, { text: "/mode ask" });
+  await button("ask mode").waitFor();
   server.child.kill("SIGKILL");
   await shows("Reconnecting");
   await button("Send").click();
@@ -82,6 +84,7 @@ test("a chat streams, is steered and stopped, and after a restart is drawn again
   expect(await page.getByRole("log").innerText()).toBe(streamed);
   await draft.press("Enter");
   await shows("Back.");
+  expect(await page.locator(".chips").innerText()).toContain("ask mode");
   expect(problems).toEqual([]);
 });
 
@@ -169,6 +172,20 @@ test("a phone answers for a background agent, and reads a session that a termina
   await page.close();
   const resume = async () => (await runScripted(project, [reply("Mine.")], ["--session", id, "-p", "Go."])).stdout;
   await expect.poll(resume, { interval: 500, timeout: 40_000 }).toBe("Mine.\n");
+});
+
+test("a session that the page has resumed goes back under the rules of a door that asks for it", async () => {
+  const project = new Project();
+  await runScripted(project, [reply("Hello.")], ["--session-id", "shared", "-p", "Hi."]);
+  const script = [callTool("write", { path: "a.txt", content: "" }), reply("It was refused.")];
+  const { call } = await launchServer(project, script, ["--permission-mode", "ask"]);
+  const watching = await call("GET /api/sessions/shared/events");
+
+  const messages = [{ role: "user", content: "Write." }];
+  const answer = await call("POST /v1/chat/completions", { messages }, { "x-session-id": "shared" });
+
+  expect(await answer.text()).toContain("It was refused.");
+  expect(await watching.text()).toContain("Hello.");
 });
 
 test("no text and no artifact runs script, or reaches another server", async () => {
@@ -274,14 +291,15 @@ test("of 10,000 entries only the last are drawn, and earlier ones come without m
 });
 
 test("the task graph follows the work", async () => {
-  const first = gate();
+  const [first, second] = [gate(), gate()];
   const tasks = [
     { key: "a", ...task("Dig") },
     { key: "b", ...task("Plant", { dependsOn: ["a"] }) },
   ];
   const script = crew({
     main: (turn) => (turn.prompt.includes("Go.") ? doing(turn, ["replan", { reason: "Start", tasks }]) : undefined),
-    worker: (turn) => (turn.title === "Dig" ? first.then(() => doing(turn, commitFile("hole.txt", "deep"))) : never()),
+    worker: (turn) =>
+      turn.title === "Dig" ? first.then(() => doing(turn, commitFile("hole.txt", "deep"))) : (second.open(), never()),
   });
   const { page, button, link, shows, send } = await openUi(
     await launchServer(repository(), script, ["--yolo", "--tools", "+replan"]),
@@ -294,6 +312,7 @@ test("the task graph follows the work", async () => {
   first.open();
   await expect.poll(states, { timeout: 50_000 }).toEqual(["node completed", "node running"]);
   expect(await page.locator(".drawing > svg .met").count()).toBe(1);
+  await second;
   await button(/^Plant/).click();
   await link("Watch its thread").click();
   await shows("This is a thread of another session.");

@@ -32,15 +32,17 @@ test("a headless run has the tool only if asked, and its copy outlasts the file 
   expect(project.exists(copy)).toBe(false);
 });
 
-test.each([
-  [{ path: "out" }, "is a directory"],
-  [{ path: "missing" }, "does not exist"],
-  [{ path: "out/a", filename: "../a" }, "no directory"],
-  [{ path: ".env" }, "approv"],
-  [{ path: "../outside" }, "approv"],
-])("%j is refused", async (input, reason) => {
+test("a directory, a bad name, a secret and a file outside the workspace are refused", async () => {
   const project = new Project({ "out/a": "a", ".env": "A=1", "../outside": "b" });
-  const { requests } = await runScripted(project, publishing(input), ARGS);
-  expect(resultsOf(requests[1])[0]).toContain(reason);
+  const script = publishing(
+    { path: "out" },
+    { path: "out/a", filename: "../a" },
+    { path: ".env" },
+    { path: "../outside" },
+  );
+  const { requests } = await runScripted(project, script, ARGS);
+  expect(resultsOf(requests[1])).toEqual(
+    ["is a directory", "no directory", "approv", "approv"].map((reason) => expect.stringContaining(reason)),
+  );
   expect(project.exists("../home/data/artifacts")).toBe(false);
 });

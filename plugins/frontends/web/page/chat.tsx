@@ -7,7 +7,7 @@ import { call, sessionPath } from "./api.ts";
 import { Composer } from "./composer.tsx";
 import { Conversation, useConversation } from "./conversation.ts";
 import { Dialog } from "./dialog.tsx";
-import { attempt, chatLink, messageOf, refresh } from "./hooks.ts";
+import { attempt, chatLink, messageOf, refresh, toast } from "./hooks.ts";
 import { ConfirmDelete, Empty, Header, IconButton, Modal } from "./parts.tsx";
 import { Scroller } from "./scroller.tsx";
 import { Viewed } from "./views.tsx";
@@ -146,6 +146,7 @@ export function Chat({ id }: { id: string }): VNode {
   useEffect(refresh, [state?.title, facts?.isBusy, facts?.dialog?.id]);
   // One that had no prompt was never stored.
   useEffect(() => {
+    if (isMissing && !state) toast("That session is not stored, so this is a new one.");
     if (isMissing && !state?.title) location.replace("#/");
   }, [isMissing]);
   if (isMissing)

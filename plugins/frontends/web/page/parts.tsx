@@ -7,7 +7,7 @@ const ICONS = {
   close: "M6 6l12 12M18 6L6 18",
   up: "M12 19V5M6 11l6-6 6 6",
   down: "M12 5v14M6 13l6 6 6-6",
-  stop: "M8 8h8v8H8zM10 10h4v4h-4zM12 12h0",
+  stop: "M7 7h10v10H7z",
   check: "M5 13l4.5 4.5L19 7",
   circle: "M12 6a6 6 0 100 12 6 6 0 000-12",
   busy: "M12 4a8 8 0 108 8",
