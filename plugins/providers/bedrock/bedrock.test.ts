@@ -4,9 +4,11 @@ import sharp from "sharp";
 import { Http } from "tenon/plugin-api/http";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
+import { tenon } from "../../../fixtures/cli.ts";
 import { callTool, callTools, failWith, reply, signatureOf } from "../../../fixtures/model/script.ts";
 import { startModel } from "../../../fixtures/model/server.ts";
 import { frame, wire } from "../../../fixtures/model/wires/bedrock.ts";
+import { Project } from "../../../fixtures/project.ts";
 
 const FULL = { thinking: "First I will read it.", text: "Reading é中🙂.", ...callTool("read", { path: "a.txt" }) };
 const QUESTION = { modelId: "claude:0", messages: [{ role: "user", content: [{ text: "Go." }] }] };
@@ -144,6 +146,24 @@ test.each([
   const { url, headers } = await intercept(env, { files });
   expect(url.origin).toBe(`https://bedrock-runtime.${region}.amazonaws.com`);
   expect(headers.authorization).toMatch(new RegExp(`Credential=${id}/\\d+/${region}/bedrock/`));
+});
+
+test("the built program signs with a profile's keys", async () => {
+  const { origin, requests } = await startModel([reply("Signed.")]);
+  const project = new Project({
+    "../user/.aws/credentials": "[work]\naws_access_key_id = AKIDWORK\naws_secret_access_key = secret-of-work\n",
+  });
+  const env = {
+    AWS_PROFILE: "work",
+    AWS_REGION: "eu-west-1",
+    AWS_ENDPOINT_URL_BEDROCK_RUNTIME: origin,
+    HTTPS_PROXY: origin,
+  };
+  const { stdout } = await tenon(project, ["--provider", "bedrock", "--model", "claude:0", "-p", "go"], { env });
+  expect([stdout, requests[0].headers.authorization]).toEqual([
+    "Signed.\n",
+    expect.stringContaining("Credential=AKIDWORK/"),
+  ]);
 });
 
 test("a Bearer key is used in place of a signature", async () => {

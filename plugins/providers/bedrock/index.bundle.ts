@@ -6,7 +6,7 @@ import { Apis, ProviderError, type ApiRequest } from "tenon/plugin-api/providers
 import { decodeReply } from "./decode.ts";
 import { Destinations } from "./destination.ts";
 import { encodeRequest } from "./encode.ts";
-import type { Signer } from "./signer.ts";
+import type { Signer } from "./signer.bundle.ts";
 
 export default definePlugin((ctx) => {
   const host = ctx.use(Host);
@@ -25,7 +25,7 @@ export default definePlugin((ctx) => {
         },
       );
     }
-    signer ??= new (await import("./signer.ts")).Signer(host);
+    signer ??= new (await import("./signer.bundle.ts")).Signer(host);
     return signer.headersFor(request, url, region, body);
   }
 
