@@ -64,10 +64,7 @@ test("three workers merge 30 tasks, each once, though a worker, the coordinator 
   const { code, stderr } = await coordinator.done;
   expect({ code, stderr: code && stderr }).toEqual({ code: 0, stderr: 0 });
   const { bare, pulls } = team.hub;
-  const merges = bare
-    .log("main")
-    .slice(1)
-    .map(({ message }) => message.split(" ")[0]);
+  const merges = bare.log("main").flatMap(({ message }) => /^n\d+/.exec(message) ?? []);
   expect([merges.toSorted(), pulls.length]).toEqual([titles.toSorted(), 30]);
   expect(titles.map((title) => bare.git("show", `main:${title}.txt`))).toEqual(Array(30).fill("right"));
   expect(["n4", "n13", "n22"].map((title) => drafts.filter((each) => each === title).length)).toEqual([1, 1, 1]);

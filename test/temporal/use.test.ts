@@ -1,11 +1,14 @@
+import { SessionLibrary } from "tenon/plugin-api/session-library";
 import { expect, test } from "vitest";
 import { launch, tenon } from "../../fixtures/cli.ts";
 import { commitFile, doing, type Turn } from "../../fixtures/model/crew.ts";
-import { callTools, reply } from "../../fixtures/model/script.ts";
-import { PATIENTLY, startWorker } from "./pool.ts";
+import { callTools, compatibleModel, reply } from "../../fixtures/model/script.ts";
+import { orchestrate, repository } from "../../fixtures/orchestrate.ts";
+import { addRemote, coordinatorFlags, PATIENTLY, shareLibraries, startServer, startWorker } from "./pool.ts";
 import { COORDINATOR_KEY, shell, startTeam, task, until } from "./team.ts";
 
 const simply = (turn: Turn) => doing(turn, commitFile("a.txt", "right"));
+const spec = { ...task("a"), key: undefined };
 
 /** All the bytes and text in a history. */
 function contentsOf(value): Buffer[] {
@@ -112,4 +115,64 @@ test("a worker takes its server from Temporal's profile, and refuses an unknown 
   expect(await secure.done).toMatchObject(refused(1, "Cannot use the namespace"));
   const { output } = start({ TEMPORAL_PROFILE: "pool" });
   await until(() => output.stderr.includes(`at ${server.address}, 3 at a time`));
+});
+
+/** An interactive coordinator in this process. It and its worker both name the model's server by a flag. */
+async function chatWith(players, { project = repository(), workerArgs = [] } = {}) {
+  const [{ address }, remote] = [await startServer(), addRemote(project)];
+  shareLibraries(project);
+  const args = [...coordinatorFlags(address), "--set", "orchestrator.delivery=branch"];
+  const app = await orchestrate(players, { project, args });
+  const { baseUrl } = app.model;
+  await startWorker(address, remote, baseUrl, { args: [...compatibleModel(baseUrl), ...workerArgs] });
+  return app;
+}
+
+test("the pane shows a worker's command while it runs, and a stop ends it", async () => {
+  const app = await chatWith({ worker: (turn) => doing(turn, shell("touch begun; sleep 9999")) });
+  const id = await app.create(spec);
+  await expect.poll(() => app.placed.get("pane/tasks"), PATIENTLY).toContain("bash touch begun; sleep 9999");
+
+  await app.call("stop_task", { taskId: id, reason: "Enough." });
+  await app.settled();
+
+  const { state, place } = app.graph.get(id);
+  expect([state, app.project.exists(`${place.directory}/begun`)]).toEqual(["stopped", true]);
+});
+
+test("a worker's delegate is stored on the coordinator, under its thread", async () => {
+  const worker = (turn) => doing(turn, ["delegate", { task: "Find the numbat." }], commitFile("a.txt", "right"));
+  const app = await chatWith({ worker }, { workerArgs: ["--tools", "+delegate"] });
+  await app.create(spec);
+  await app.settled();
+
+  const library = await app.scope.load(SessionLibrary);
+  const [{ session }] = await library.search({ query: "numbat", kinds: ["user"] });
+  expect((await library.find(session.parentId, session.project)).role).toBe("worker");
+});
+
+test("work in a nested repository, which cannot travel, fails its task and keeps the rest", async () => {
+  const nested = "git init -q lib; git -C lib commit -q --allow-empty -m In";
+  const app = await chatWith({ worker: (turn) => doing(turn, shell(nested), commitFile("a.txt", "right")) });
+  const id = await app.create(spec);
+  await app.settled();
+
+  expect(app.graph.reports(id).at(-1).text).toMatch(/^failed.*submodule lib cannot leave.*--executor local/s);
+  expect(app.project.git("show", `task/${id.slice(2)}:a.txt`)).toBe("right\n");
+});
+
+test("a verified run is planned, done and checked on the pool", async () => {
+  const steps = [{ id: "write", kind: "implement", instruction: "Write it.", expected_paths: ["a.txt"] }];
+  const askers = new Set();
+  const by = (call) => (turn) => (askers.add(team.workerOf(turn)), doing(turn, call));
+  const team = await startTeam([], {
+    planner: by(["submit_plan", { steps }]),
+    worker: by(shell("echo right > a.txt")),
+  });
+  const goal = ["--goal", "a.txt is right.", "--verify", "test=grep right a.txt", "--model", "p/m", "--json"];
+
+  const { stdout } = await tenon(team.project, ["run", "start", ...goal, ...coordinatorFlags(team.server.address)]);
+
+  expect(JSON.parse(stdout)).toMatchObject({ status: "completed", changedFiles: ["a.txt"] });
+  expect([...askers]).toEqual(team.workers);
 });

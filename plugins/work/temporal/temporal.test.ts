@@ -2,11 +2,14 @@
 import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import { Git } from "tenon/plugin-api/kit/git";
+import { LocalExecutor } from "tenon/plugin-api/task-executor";
 import { expect, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { runScripted } from "../../../fixtures/cli.ts";
 import { orchestrate, repository, task } from "../../../fixtures/orchestrate.ts";
+import { Project } from "../../../fixtures/project.ts";
 import manifest from "../../../package.json" with { type: "json" };
+import { Dispatch } from "./coordinator/dispatch.ts";
 import { inPieces, joinPieces } from "./pieces.ts";
 import { SDK_VERSION } from "./sdk.ts";
 import { queueOf } from "./settings.ts";
@@ -71,4 +74,34 @@ test("a failed install gives npm's reason and the command, and leaves nothing", 
   expect([code, readdirSync(project.path("../home/data/temporal"))]).toEqual([1, []]);
   expect(stderr).toMatch(/not installed: No room\.\n.*npm install .*@temporalio\/worker@\d/);
   expect((await runScripted(project, [], ["worker", "--offline"])).stderr).toContain("tenon is offline");
+});
+
+test("once a job has moved on, the files of its earlier attempt are refused", async () => {
+  const [project, remote] = [repository(), new Project()];
+  project.git("remote", "add", "origin", remote.cwd);
+  const app = await bootFixture({ project });
+  const [local, { scope }] = [await app.scope.load(LocalExecutor), await app.session()];
+  const context = { scope, signal: new AbortController().signal };
+  const place = await local.prepare(
+    { root: project.cwd, cwd: project.cwd, name: "1", base: "HEAD", includes: [] },
+    context,
+  );
+  const dispatch = new Dispatch(app.scope, local, { taskId: "t-1", place, checks: [] }, context);
+  const call = (attempt, number, message) =>
+    dispatch.answer({ attempt, call: number, index: 0, count: 1, text: JSON.stringify(message) });
+  async function begin(attempt) {
+    const { files, ref } = JSON.parse((await call(attempt, 0, { name: "start" })).text).value;
+    const head = project.git("commit-tree", "-p", files.head, "-m", `Attempt ${attempt}`, files.tree).trim();
+    project.git("push", "--quiet", "origin", `${head}:${ref}`);
+    const batch = { serial: 1, files: { ...files, ref, head, commit: head }, entries: [], settlements: [] };
+    return () => call(attempt, 1, { name: "report", batch });
+  }
+  const [stale, current] = [await begin(1), await begin(2)];
+
+  expect(await stale()).toBe("gone");
+  await current();
+  expect(await stale()).toBe("gone");
+  await dispatch.close();
+
+  expect([project.git("log", "--format=%s", "task/1"), remote.git("for-each-ref")]).toEqual(["Attempt 2\nStart\n", ""]);
 });

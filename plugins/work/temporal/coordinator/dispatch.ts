@@ -11,7 +11,18 @@ import { OrchestratorSettings, type CheckResult } from "tenon/plugin-api/tasks";
 import { fetchFiles, removeRefs, SharedWorktree } from "../files.ts";
 import { joinPieces } from "../pieces.ts";
 import { isThread } from "../protocol.ts";
-import type { Answer, Assignment, Batch, Call, Envelope, EnvelopeReply, Job, Result, ToolStep } from "../protocol.ts";
+import type {
+  Answer,
+  Assignment,
+  Batch,
+  Call,
+  Envelope,
+  EnvelopeReply,
+  InputOf,
+  Job,
+  Result,
+  ToolStep,
+} from "../protocol.ts";
 import { Mirrors } from "./mirrors.ts";
 
 const Rules = defineSetting<{ readonly deny: string[]; readonly ask: string[] } | undefined>("permissions");
@@ -39,6 +50,8 @@ export class Dispatch {
   readonly #inTurn = pLimit(1);
   /** `step` tells the worker of a tool's progress, and `checked` tells the tool of the worker's. */
   readonly #tools = new EventEmitter();
+  /** The latest, with the signal of the attempt that made it. */
+  #toolCall: { readonly signal: AbortSignal; readonly ended: Promise<unknown> } | undefined;
   #attempt: Attempt | undefined;
 
   constructor(root: Scope, local: TaskExecutor, job: Job, context: JobContext) {
@@ -62,13 +75,14 @@ export class Dispatch {
 
   /** For checks that one of the thread's tools needs. */
   async checkBeside(checks: ChecksJob): Promise<CheckResult[]> {
-    const checked = once(this.#tools, "checked", { signal: this.#attempt?.ender.signal });
+    const checked = once(this.#tools, "checked", { signal: this.#toolCall?.signal });
     this.#tools.emit("step", Promise.resolve({ checks }));
     return (await checked)[0];
   }
 
   async close(): Promise<void> {
     this.#attempt?.ender.abort();
+    await this.#toolCall?.ended;
     await this.#inTurn(() => this.#mirrors.close());
     if (this.hasWorker) await removeRefs(this.#git, `refs/${this.name}/*`);
   }
@@ -117,12 +131,19 @@ export class Dispatch {
       case "checked":
         return this.#nextStep(signal, () => this.#tools.emit("checked", input));
       default:
-        return this.#nextStep(signal, () => {
-          const done = this.#context.callTool(input.name, input.input).then((text) => ({ text }));
-          const tell = (): boolean => !signal.aborted && this.#tools.emit("step", done);
-          done.then(tell, tell);
-        });
+        return this.#callTool(input, signal);
     }
+  }
+
+  /** One that an earlier attempt made may still be running, and ends first. */
+  async #callTool({ name, input }: InputOf<"tool">, signal: AbortSignal): Promise<ToolStep> {
+    await this.#toolCall?.ended;
+    signal.throwIfAborted();
+    return this.#nextStep(signal, () => {
+      const done = Promise.resolve().then(async () => ({ text: await this.#context.callTool(name, input) }));
+      const tell = (): boolean => this.#tools.emit("step", done);
+      this.#toolCall = { signal, ended: done.then(tell, tell) };
+    });
   }
 
   async #nextStep(signal: AbortSignal, goOn: () => unknown): Promise<ToolStep> {

@@ -21,8 +21,7 @@ export function executorOn(root: Scope, local: TaskExecutor): TaskExecutor {
       await pool.run(dispatch, queue, context);
       return dispatch.result as T;
     } finally {
-      running.delete(job.taskId);
-      await dispatch.close();
+      await dispatch.close().finally(() => running.delete(job.taskId));
     }
   }
 
