@@ -6,7 +6,7 @@ export const PluginTimeout = defineSetting<number>("pluginTimeoutMs");
 /** The settings that the kernel itself reads. */
 export const KERNEL_SETTINGS: SettingSchemas = {
   plugins: {
-    description: "Plugins to add, or with a leading - to remove.",
+    description: "Plugins to add, or with a leading - to remove. Only in files.",
     type: "array",
     items: { type: "string" },
     append: true,
@@ -25,7 +25,8 @@ export const KERNEL_SETTINGS: SettingSchemas = {
   },
   preset: { description: "As --preset.", type: "string", userOnly: true },
   defaultProjectTrust: {
-    description: "What applies to a project that you have not trusted. With nobody to ask, ask means never.",
+    description:
+      "For a project that you have not trusted: ask asks on a terminal and otherwise warns, never ignores it silently, always applies it. Only in files.",
     enum: ["ask", "always", "never"],
     default: "ask",
     userOnly: true,

@@ -119,14 +119,17 @@ export class LayeredSettings implements Settings {
       // A file may hold settings for a plugin that this run does not load, but a slip must not pass.
       const meant = nearest(key, Object.keys(known));
       if (!meant && origin !== "flag") return host.warn(`${source}: no plugin in this run has a setting "${key}".`);
-      throw fail(`there is no setting "${key}"`, meant ? `Did you mean ${meant}?` : "docs/settings.md lists them.");
+      throw fail(
+        `there is no setting "${key}"`,
+        meant ? `Did you mean ${meant}?` : "`tenon help reference` lists them.",
+      );
     }
     const validate = await schemas.validator(schema).catch((error: unknown) => {
       throw fail(`the schema of ${key} is wrong: ${messageOf(error)}`, "Correct it in its plugin's manifest.");
     });
     const problems = validate(values[key], key);
     if (problems.length > 0)
-      throw fail(problems.join("; "), "Correct it; tenon's docs/settings.md describes each setting.");
+      throw fail(problems.join("; "), "Correct it; `tenon help reference` describes each setting.");
     if (origin !== "project") return;
     const barred = leavesOf({ [key]: schema }).find(
       ([keys, leaf]) => leaf.userOnly && valueAt(values, keys) !== undefined,

@@ -1,8 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync } from "node:fs";
 import { findProgram } from "tenon/plugin-api/kit/find-program";
 import { expect, test } from "vitest";
-import { TENON, tenon } from "../../../fixtures/cli.ts";
+import { tenon, withTenonOnPath } from "../../../fixtures/cli.ts";
 import { Project } from "../../../fixtures/project.ts";
 import { openTerminal } from "../../../fixtures/terminal.ts";
 
@@ -10,14 +9,9 @@ const MODELS = [{ id: "quick:8b" }, { id: "quiet$(touch x)" }];
 
 function withTenon() {
   const provider = { baseUrl: "https://models.invalid/v1", api: "openai-completions", apiKey: "none", models: MODELS };
-  const project = new Project({
-    "../bin/tenon": `#!/bin/sh\nexec node ${TENON} "$@"\n`,
-    "../home/models.json": { providers: { mine: provider } },
-    "only-file.txt": "",
-  });
-  chmodSync(project.path("../bin/tenon"), 0o755);
-  project.env.PATH += `:${project.path("../bin")}`;
-  return project;
+  return withTenonOnPath(
+    new Project({ "../home/models.json": { providers: { mine: provider } }, "only-file.txt": "" }),
+  );
 }
 
 test.each([
