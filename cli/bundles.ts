@@ -14,16 +14,19 @@ type Bundle<T> = (load: NodeJS.Require, filename: string, loadSide: typeof loadS
 
 let [home, variant] = ["", ""];
 
-const cacheFileOf = (name: string): string =>
-  join(home, "cache", `code-${process.version}-${process.arch}-${variant}${name}`);
+const cacheFileOf = (name: string, directory = join(home, "cache")): string =>
+  join(directory, `code-${process.version}-${process.arch}-${variant}${name}`);
+
+/** Marks the cache of a run that compiled only part of what matters. It serves until a better one is made. */
+const PARTIAL = "-partial";
 
 /** V8 does not check the cached code, and crashes on some damage to it. */
 const headerFor = (code: Buffer): string => BUILD_ID + crc32(code).toString(16).padStart(8, "0");
 const HEADER_LENGTH = BUILD_ID.length + 8;
 
-function readCache(name: string): Buffer | undefined {
+function readCache(file: string): Buffer | undefined {
   try {
-    const bytes = readFileSync(cacheFileOf(name));
+    const bytes = readFileSync(file);
     const code = bytes.subarray(HEADER_LENGTH);
     return bytes.toString("latin1", 0, HEADER_LENGTH) === headerFor(code) ? code : undefined;
   } catch {
@@ -44,14 +47,17 @@ function writeCache(name: string, script: Script): void {
   }
 }
 
-const uncached = new Map<string, Script>();
+/** The bundles that have no full cache in the home, and whether a stand-in for one was accepted. */
+const uncached = new Map<string, { readonly script: Script; hasStandIn: boolean }>();
 const sideBundles = new Map<string, unknown>();
 
 function run<T>(name: string, encoding: BufferEncoding, api?: unknown): T {
   const filename = join(__dirname, `${name}.js`);
-  const cachedData = readCache(name);
+  const own = readCache(cacheFileOf(name));
+  const cachedData = own ?? readCache(cacheFileOf(name + PARTIAL)) ?? readCache(cacheFileOf(name, __dirname));
   const script = new Script(readFileSync(filename, encoding), { filename, ...(cachedData && { cachedData }) });
-  if (!cachedData || script.cachedDataRejected) uncached.set(name, script);
+  const isAccepted = cachedData !== undefined && !script.cachedDataRejected;
+  if (!own || !isAccepted) uncached.set(name, { script, hasStandIn: isAccepted && !own });
   return (script.runInThisContext() as Bundle<T>)(require, filename, loadSideBundle, api);
 }
 
@@ -73,7 +79,11 @@ export function loadProgram(tenonHome: string, prefix = ""): Program {
   return run("main", "latin1");
 }
 
-/** Writes the caches that were missing, of the bundles that `isWarm` picks. */
+/** Writes the caches that were missing: full ones of the bundles that `isWarm` picks, and partial ones of the rest. */
 export function saveCaches(isWarm: (bundle: string) => boolean): void {
-  for (const [name, script] of uncached) if (isWarm(name) && uncached.delete(name)) writeCache(name, script);
+  for (const [name, bundle] of uncached) {
+    if (isWarm(name) && uncached.delete(name)) writeCache(name, bundle.script);
+    else if (!bundle.hasStandIn) writeCache(name + PARTIAL, bundle.script);
+    bundle.hasStandIn = true;
+  }
 }

@@ -1,7 +1,7 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { runScripted } from "../fixtures/cli.ts";
+import { runScripted, tenon, TENON } from "../fixtures/cli.ts";
 import { reply } from "../fixtures/model/script.ts";
 import { Project } from "../fixtures/project.ts";
 
@@ -20,6 +20,29 @@ test("the first run makes the code cache, and the next one accepts it", async ()
   const { ino } = statSync(file);
   expect(await prompt(project)).toMatchObject(ANSWERED);
   expect(statSync(file).ino).toBe(ino);
+});
+
+const mainCaches = ({ home }) =>
+  (existsSync(join(home, "cache")) ? readdirSync(join(home, "cache")) : []).flatMap(
+    (name) => name.match(/main.*/) ?? [],
+  );
+
+test("the build's cache serves a new home, so a plain command makes none", async () => {
+  const project = new Project();
+  expect(await tenon(project, ["--help"])).toMatchObject({ code: 0 });
+  expect(mainCaches(project)).toEqual([]);
+});
+
+test("without the build's cache, a plain command leaves a partial one, and a prompt the full one", async () => {
+  const project = new Project();
+  const dist = project.path("../copy/dist");
+  cpSync(dirname(TENON), dist, { recursive: true, filter: (path) => !path.includes("/dist/code-") });
+  symlinkSync(join(dirname(TENON), "../node_modules"), join(dist, "../node_modules"));
+  const options = { command: [process.execPath, join(dist, "tenon.js")] };
+  await tenon(project, ["--help"], options);
+  expect(mainCaches(project)).toEqual(["main-partial"]);
+  expect(await runScripted(project, [reply("ok")], ["--no-session", "-p", "go"], options)).toMatchObject(ANSWERED);
+  expect(mainCaches(project)).toEqual(["main", "main-partial"]);
 });
 
 test.each([

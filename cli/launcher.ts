@@ -5,6 +5,7 @@ import { loadProgram, saveCaches } from "./bundles.ts";
 void loadProgram(homeOf(process.env))
   .main(process.argv.slice(2))
   .then(({ exitCode, warm }) => {
-    saveCaches((name) => (name === "main" ? warm : exitCode === 0));
+    // A server's usual end is a signal.
+    if (exitCode === 0 || exitCode > 128) saveCaches((name) => name !== "main" || warm);
     process.exit(exitCode);
   });

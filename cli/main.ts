@@ -10,11 +10,21 @@ import { Interrupted, ProcessTerminal } from "./terminal.ts";
 
 export interface Outcome {
   readonly exitCode: number;
-  /** Whether a frontend ran to a good end, so that the code which matters for speed has been compiled. */
+  /** Whether a model was asked, so that the code which matters for speed has been compiled. */
   readonly warm: boolean;
 }
 
 export async function main(argv: readonly string[], installation: Installation): Promise<Outcome> {
+  let warm = false;
+  // Servers start kernels of their own, so only the installation sees all that the process loads.
+  const builtins = installation.builtins.map((builtin) => {
+    const { manifest, load } = builtin;
+    return load && manifest.contributes?.["apis"] ? { manifest, load: () => ((warm = true), load()) } : builtin;
+  });
+  return { exitCode: await exitCodeOf(argv, { ...installation, builtins }), warm };
+}
+
+async function exitCodeOf(argv: readonly string[], installation: Installation): Promise<number> {
   const terminal = new ProcessTerminal();
   let debug = false;
   const report: Invocation["report"] = (text, cause) => {
@@ -24,22 +34,22 @@ export async function main(argv: readonly string[], installation: Installation):
   try {
     const early = parseEarly(argv, installation);
     debug = early.has("debug");
-    const outcome = await run({ argv, early, installation, cwd: ".", env: process.env, terminal, report }, terminal);
+    const exitCode = await run({ argv, early, installation, cwd: ".", env: process.env, terminal, report }, terminal);
     await terminal.flush();
     terminal.signal.throwIfAborted();
-    return outcome;
+    return exitCode;
   } catch (thrown) {
     const error: unknown = terminal.signal.aborted ? terminal.signal.reason : thrown;
     if (!(error instanceof Interrupted)) report(explain(error), error);
     await terminal.flush();
-    return { exitCode: error instanceof TenonError ? error.exitCode : 1, warm: false };
+    return error instanceof TenonError ? error.exitCode : 1;
   }
 }
 
-async function run(invocation: Invocation, terminal: ProcessTerminal): Promise<Outcome> {
+async function run(invocation: Invocation, terminal: ProcessTerminal): Promise<number> {
   if (invocation.early.has("version")) {
     terminal.stdout.write(`${invocation.installation.version}\n`);
-    return { exitCode: 0, warm: false };
+    return 0;
   }
   terminal.catchFaults();
   const mayAsk =
@@ -50,14 +60,14 @@ async function run(invocation: Invocation, terminal: ProcessTerminal): Promise<O
   return dispatch(prepared, terminal).finally(() => prepared.kernel.dispose());
 }
 
-async function dispatch({ kernel, line, faults }: Prepared, terminal: ProcessTerminal): Promise<Outcome> {
+async function dispatch({ kernel, line, faults }: Prepared, terminal: ProcessTerminal): Promise<number> {
   const { scope } = kernel;
   if (line.has("help")) {
     await kernel.startBareFiles();
     for (const problem of [...faults, ...kernel.problems]) scope.use(Host).warn(explain(problem), problem);
     const topic = line.reading.command?.name ?? line.reading.args.positionals[0] ?? "";
     terminal.stdout.write(commandHelp(scope, topic) ?? generalHelp(scope));
-    return { exitCode: 0, warm: false };
+    return 0;
   }
   // The CLI's own commands mend the plugin list, so they must work while it is broken.
   const named = line.reading.command;
@@ -66,8 +76,7 @@ async function dispatch({ kernel, line, faults }: Prepared, terminal: ProcessTer
   line.check();
   const { command } = line.reading;
   const chosen = command ?? chooseFrontend(scope, line);
-  const exitCode = await runEntry(command ? "command" : "frontend", chosen, scope, terminal);
-  return { exitCode, warm: !command && exitCode === 0 };
+  return runEntry(command ? "command" : "frontend", chosen, scope, terminal);
 }
 
 /** Plugins are not type-checked when they load, so what they hand over is checked here. */

@@ -13,6 +13,7 @@ import { writeOrigin } from "./origin.ts";
 import { buildSideBundles, splitOff } from "./side-bundles.ts";
 import { packageJson, readBuiltins, ROOT } from "./source-tree.ts";
 import { buildTestKit } from "./test-kit.ts";
+import { warmUp } from "./warm-up.ts";
 
 /** The libraries that ordinary runs load. They are bundled; the rest are required when first used. */
 const BUNDLED = new Set([
@@ -92,6 +93,7 @@ await build({
 });
 writeOrigin(join(DIST, "origin.json"));
 await buildTestKit();
+await warmUp();
 
 const sums = readdirSync(DIST).map(
   (name) =>
