@@ -1,4 +1,4 @@
-// `npx jiti test/bench/verdicts.ts`: what a verdict costs, through the real guard and with its look-ups on disk.
+// `npm run bench:verdicts`: what a verdict costs, through the real guard and with its look-ups on disk.
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";

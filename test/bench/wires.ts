@@ -1,4 +1,4 @@
-// `npm run bench`: what one turn costs tenon on each wire format, as the history grows to 4 MB.
+// `npm run bench:wires`: what one turn costs tenon on each wire format, as the history grows to 4 MB.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
