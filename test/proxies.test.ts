@@ -1,3 +1,4 @@
+import { proxyFor } from "tenon/plugin-api/kit/proxies";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
@@ -234,3 +235,18 @@ test.each(["direct", "forwarded", "tunnelled"])(
     expect(await done).toMatchObject(OK);
   },
 );
+
+test.each([
+  ["10.0.0.0/8", "10.1.2.3", true],
+  ["a.internal, 192.168.0.0/16", "192.168.4.1:8080", true],
+  ["fd00::/8", "[fd12::1]", true],
+  ["fd12:0::1", "[fd12::1]", true],
+  ["10.0.0.0/8", "11.0.0.1", false],
+  ["10.0.0.0/8", "ten.internal", false],
+  ["10.0.0.0/33", "10.0.0.0", false],
+  ["::/0", "10.0.0.1", false],
+])("with NO_PROXY=%s, %s goes direct: %s", (NO_PROXY, host, isDirect) => {
+  const proxy = proxyFor(new URL(`http://${host}`), { get() {} }, { HTTP_PROXY: "proxy", NO_PROXY });
+
+  expect(proxy).toBe(isDirect ? undefined : "http://proxy");
+});

@@ -5,13 +5,26 @@ import { isLoopback } from "./hosts.ts";
 
 const ProxyUrl = defineSetting<string | undefined>("httpProxy");
 
-/** An entry of `NO_PROXY` is `*`, or a name or suffix with an optional port. */
+/** `range` is an address, with an optional `/bits`. A name is in no range, since it is not looked up. */
+function isInRange(hostname: string, range: string): boolean {
+  const { BlockList, isIP } = process.getBuiltinModule("node:net");
+  const address = hostname.replace(/[[\]]/g, "");
+  const [, network = "", bits] = /^\[?([\da-f.:]+)\]?(?:\/(\d+))?$/.exec(range) ?? [];
+  const [type, width] = isIP(network) === 4 ? (["ipv4", 32] as const) : (["ipv6", 128] as const);
+  if (!isIP(network) || isIP(network) !== isIP(address) || Number(bits) > width) return false;
+  const list = new BlockList();
+  list.addSubnet(network, Number(bits ?? width), type);
+  return list.check(address, type);
+}
+
+/** An entry of `NO_PROXY` is `*`, a range of addresses, or a name or suffix with an optional port. */
 function isExempt({ protocol, hostname, port }: URL, list: string): boolean {
   const ownPort = port || (protocol === "https:" ? "443" : "80");
   return list
     .toLowerCase()
     .split(/[,\s]+/)
     .some((entry) => {
+      if (isInRange(hostname, entry)) return true;
       const [, name, wantedPort = ownPort] = /^(?:\*?\.)?(.+?)(?::(\d+))?$/.exec(entry) ?? [];
       return name !== undefined && wantedPort === ownPort && (name === "*" || `.${hostname}`.endsWith(`.${name}`));
     });
