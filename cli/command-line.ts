@@ -1,4 +1,4 @@
-import { Plugins, UsageError, type Contribution, type Scope } from "tenon/plugin-api";
+import { Plugins, UsageError, type Contribution, type PluginInfo, type Scope } from "tenon/plugin-api";
 import { Commands, Flags, type Args, type Command, type CommandData, type Flag } from "tenon/plugin-api/cli";
 import { nestedAt } from "tenon/plugin-api/kit/records";
 import { nearest } from "tenon/plugin-api/kit/suggest";
@@ -16,6 +16,9 @@ interface Reading {
   /** The commands whose first word was typed, when none matched in full. */
   readonly group: readonly CommandEntry[];
 }
+
+const startsWith = ({ positionals }: Args, command: string): boolean =>
+  command.split(" ").every((word, at) => word === positionals[at]);
 
 /** argv, read against whatever flags and commands have been contributed so far. */
 export class CommandLine implements Args {
@@ -70,6 +73,7 @@ export class CommandLine implements Args {
   /** Call once every plugin that can add flags has run. */
   check(): void {
     const { args, table, command, group } = this.reading;
+    if (!command) this.#refuseCommandThatIsOut();
     if (group.length > 0) {
       throw new UsageError(`There is no command \`tenon ${args.positionals.slice(0, 2).join(" ")}\`.`, {
         code: "unknown_command",
@@ -95,6 +99,36 @@ export class CommandLine implements Args {
     });
   }
 
+  /** Its words would otherwise go to the model. */
+  #refuseCommandThatIsOut(): void {
+    const { args } = this.reading;
+    if (args.positionals.length === 0 || asksForFrontend(this.#scope, args)) return;
+    for (const { name, manifest, state, reason } of this.#pluginsThatAreOut()) {
+      const [typed] = declaredEntries(manifest, Commands.name).find(([words]) => startsWith(args, words)) ?? [];
+      if (typed === undefined) continue;
+      throw new UsageError(`\`tenon ${typed}\` is a command of ${name}, which is ${state} (${reason}).`, {
+        code: "unknown_command",
+        remedy: `${state === "off" ? `Add -e ${name}` : "See `tenon plugin list`"}. To send these words as a prompt, add -p.`,
+      });
+    }
+  }
+
+  #pluginsThatAreOut(): PluginInfo[] {
+    return this.#scope
+      .use(Plugins)
+      .all()
+      .filter(({ state }) => state !== "ready" && state !== "active");
+  }
+
+  /** As in `-ne -ns`: a flag that only turns a feature off has its wish when the whole plugin is off. */
+  #satisfiedFlags(): [string, Flag][] {
+    return this.#pluginsThatAreOut()
+      .filter(({ name, manifest }) => name.startsWith("builtin:") && !manifest.base)
+      .flatMap(({ manifest }) => declaredEntries(manifest, Flags.name) as [string, Flag][])
+      .filter(([name]) => name.startsWith("no-"))
+      .map(([name, flag]) => [name, { ...flag, setting: undefined }]);
+  }
+
   #refuseIfOwnerIsOut(typed: string): void {
     for (const { name, manifest, state, reason } of this.#scope.use(Plugins).all()) {
       const flags = declaredEntries(manifest, Flags.name) as [string, Flag][];
@@ -107,15 +141,18 @@ export class CommandLine implements Args {
   }
 
   #read(): Reading {
-    const table = new Map([...this.#scope.list(Flags)].map(([name, { data }]) => [name, data as Flag]));
-    const args = parseArgs(this.#argv, table);
-    const typed = `${args.positionals.map((word) => word.replaceAll(" ", "\0")).join(" ")} `;
+    let table = new Map([...this.#scope.list(Flags)].map(([name, { data }]) => [name, data as Flag]));
+    let args = parseArgs(this.#argv, table);
+    if (args.unknown.length > 0) {
+      table = new Map([...table, ...this.#satisfiedFlags().filter(([name]) => !table.has(name))]);
+      args = parseArgs(this.#argv, table);
+    }
     const isPrompt = asksForFrontend(this.#scope, args);
     const commands = [...this.#scope.list(Commands).values()].filter(
       ({ data }) => !isPrompt || (data.runsFrontend && !selectedByFlags(this.#scope, args)),
     );
     const [command] = commands
-      .filter(({ name }) => typed.startsWith(`${name} `))
+      .filter(({ name }) => startsWith(args, name))
       .toSorted((a, b) => b.name.length - a.name.length);
     if (!command) {
       return { table, args, command, group: commands.filter(({ name }) => name.startsWith(`${args.positionals[0]} `)) };

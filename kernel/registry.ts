@@ -83,10 +83,10 @@ export class Registry {
     return this.#providers.get(service)?.find(isUsable);
   }
 
-  providerOf(service: string, asker: Owner): LoadedPlugin {
+  providerOf(service: string, asker: string): LoadedPlugin {
     const provider = this.findProvider(service);
     if (provider) return provider;
-    throw this.missingService(service, asker.name);
+    throw this.missingService(service, asker);
   }
 
   missingService(service: string, asker: string): UsageError {
@@ -140,8 +140,10 @@ export class Registry {
   /** Activates the plugins that declare a hook. Returns nothing once there is nothing to wait for. */
   prepareHook(hook: AnyHook): Promise<void> | undefined {
     if (this.#hooks.has(hook.name)) return this.#hooks.get(hook.name);
+    // A plugin that was left out has been named already, but a guard must not be passed over.
+    const absent = hook.kind === "guard" ? ["off"] : ["off", "skipped"];
     const listeners = this.plugins.filter(
-      ({ state, manifest }) => state !== "off" && manifest.hooks?.includes(hook.name),
+      ({ state, manifest }) => manifest.hooks?.includes(hook.name) && !absent.includes(state),
     );
     const waiting = listeners.length > 0 ? this.#activateListeners(hook, listeners) : undefined;
     this.#hooks.set(hook.name, waiting);

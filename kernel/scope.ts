@@ -32,12 +32,17 @@ export class ScopeView implements Scope {
     this.#owner = owner;
   }
 
+  /** Many plugins share the view of a child scope, so its owner may not be the one that asks. */
+  get #asker(): string {
+    return this.#layer.parent ? "This session" : this.#owner.name;
+  }
+
   use<T>(service: Service<T>): T {
     const found = this.#provided(service);
     if (found?.value === HIDDEN)
       throw new TenonError(`This session has no "${service.name}" service.`, { code: "service_hidden" });
     if (found) return found.value as T;
-    const provider = this.#registry.providerOf(service.name, this.#owner);
+    const provider = this.#registry.providerOf(service.name, this.#asker);
     throw new TenonError(`The "${service.name}" service is not running yet (${provider.name} provides it).`, {
       code: "service_inactive",
       remedy: `Get it with "await scope.load(...)", or list it under "needs" in the plugin's manifest.`,
@@ -45,7 +50,7 @@ export class ScopeView implements Scope {
   }
 
   async load<T>(service: Service<T>): Promise<T> {
-    if (!this.#provided(service)) await this.#registry.activate(this.#registry.providerOf(service.name, this.#owner));
+    if (!this.#provided(service)) await this.#registry.activate(this.#registry.providerOf(service.name, this.#asker));
     return this.use(service);
   }
 
