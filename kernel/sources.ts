@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, extname, join, resolve, sep } from "node:path";
+import { basename, dirname, extname, join, resolve } from "node:path";
 import {
   API_VERSION,
   ModuleLoaders,
@@ -12,6 +12,7 @@ import {
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { CODE_FILE } from "tenon/plugin-api/kit/plugin-paths";
 import { valueAt } from "tenon/plugin-api/kit/records";
+import { findFile, readUserFile } from "tenon/plugin-api/kit/user-files";
 import manifestSchema from "../plugin-api/manifest.schema.json" with { type: "json" };
 import type { Foundation } from "./assembly.ts";
 import { declaredEntries } from "./declarations.ts";
@@ -30,9 +31,9 @@ export async function readPlugin(path: string, schemas: Schemas, loader?: string
     ["plugin.json", []],
     ["package.json", ["tenon"]],
   ] as const) {
-    const file = `${source}${sep}${name}`;
-    if (!existsSync(file)) continue;
-    const data = valueAt(parseJsonc(readFileSync(file, "utf8"), file), keys);
+    const file = findFile(source, name);
+    if (!file) continue;
+    const data = valueAt(parseJsonc(readUserFile(file), file), keys);
     if (data === undefined && name === "package.json") continue;
     const manifest = await checkManifest(data, file, schemas);
     const main = manifest.main === undefined ? undefined : resolve(source, manifest.main);

@@ -12,7 +12,7 @@ import { Stamps } from "./trust-stamps.ts";
 /** `empty` has nothing to trust; `changed` was trusted with other content. */
 export type TrustState = "empty" | "trusted" | "untrusted" | "changed";
 
-const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.\.?(?:\/[^"'`\n]*)?)["'`]/g;
+const RELATIVE_IMPORT = /\b(?:from|import|require)\s*(?:\(\s*)?["'`](\.\.?(?:\/[^"'`\n]*)?)["'`]/g;
 const EXTENSIONS = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs", "json"];
 
 /** What comes and goes beside a settings file while it is saved. Nothing is loaded from these. */
@@ -164,7 +164,7 @@ function collect({ path, kind: known }: Entry, found: Map<string, Kind>): void {
 function referencesOf(file: string): string[] {
   const pattern = /\.[cm]?[jt]sx?$/.test(file)
     ? RELATIVE_IMPORT
-    : /\/(plugin|package)\.json$/.test(file) && /"main"\s*:\s*"([^"]+)"/g;
+    : /\/(plugin|package)\.json$/i.test(file) && /"main"\s*:\s*"([^"]+)"/g;
   if (!pattern) return [];
   return [...readFileSync(file, "utf8").matchAll(pattern)]
     .map(([, specifier = ""]) => resolve(dirname(file), specifier))

@@ -70,7 +70,7 @@ describe("input", () => {
     [[" "], "no prompt"],
     [["--timeout", "soon", "go"], "--timeout"],
     [["--timeout", "0", "go"], "--timeout"],
-    [["--output-schema", "missing", "go"], "--output-schema"],
+    [["--output-schema", "missing", "go"], "There is no file"],
     [["--output-schema", "bad.json", "go"], "--output-schema"],
   ])("%j is exit 2", async (args, reason) => {
     const files = { binary: Buffer.from([1, 0, 2]), "bad.json": { type: "nothing" } };

@@ -1,7 +1,7 @@
 import { lineEndingOf } from "tenon/plugin-api/kit/file-text";
 import { editJsonc, type Change } from "tenon/plugin-api/kit/jsonc-edit";
 import { valueAt } from "tenon/plugin-api/kit/records";
-import { isYaml, parseSettings, parseYaml } from "./formats.ts";
+import { isYaml, parseSettings, parseYamlSettings } from "./formats.ts";
 
 /** Changes one value in a file's text, and leaves the rest as the user wrote it. */
 export function editSettings(
@@ -32,7 +32,7 @@ function changesTo(current: unknown, value: unknown, keys: string[]): Change[] {
 }
 
 function editYaml(file: string, text: string, changes: readonly Change[]): string {
-  const document = parseYaml(text, file);
+  const { document } = parseYamlSettings(text, file);
   for (const { path, value } of changes) {
     if (value === undefined) document.deleteIn(path);
     else document.setIn(path, value);

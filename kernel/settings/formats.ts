@@ -1,31 +1,29 @@
-import { createRequire } from "node:module";
 import { extname } from "node:path";
 import type { CosmiconfigResult } from "cosmiconfig";
 // The package's entry point first looks for a "meta config" in the working directory and runs it if it
 // is code, which would let an untrusted project run code. The explorer on its own does not.
 import { ExplorerSync } from "cosmiconfig/dist/ExplorerSync.js";
-import { messageOf, UsageError, type SettingValues } from "tenon/plugin-api";
+import { UsageError, type SettingValues } from "tenon/plugin-api";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { isRecord } from "tenon/plugin-api/kit/records";
-import type { Document } from "yaml";
+import { placeIn, readUserFile } from "tenon/plugin-api/kit/user-files";
+import { parseYaml, type Yaml } from "tenon/plugin-api/kit/yaml";
 
 export const isYaml = (file: string): boolean => /^\.ya?ml$/i.test(extname(file));
 
 const malformed = (message: string, remedy: string): UsageError =>
   new UsageError(message, { code: "malformed_file", remedy });
 
-export function parseYaml(text: string, file: string): Document {
-  const yaml = createRequire(import.meta.filename)("yaml") as typeof import("yaml");
-  const document = yaml.parseDocument(text);
-  const [error] = document.errors;
-  if (!error) return document;
-  const { line = 1, col = 1 } = error.linePos?.[0] ?? {};
-  const problem = error.message.replace(/ at line \d[^]*/, "");
-  throw malformed(`${file}:${line}:${col}: ${problem}.`, "Correct the YAML there. The file was left as it is.");
+export function parseYamlSettings(text: string, file: string): Yaml {
+  const yaml = parseYaml(text, file, "core");
+  const [fault] = yaml.faults;
+  if (!fault) return yaml;
+  const place = placeIn(file, text, fault.offset);
+  throw malformed(`${place}: ${fault.message}.`, "Correct the YAML there. The file was left as it is.");
 }
 
 export function parseSettings(file: string, text: string): SettingValues {
-  const values: unknown = (isYaml(file) ? parseYaml(text, file).toJS() : parseJsonc(text, file)) ?? {};
+  const values: unknown = (isYaml(file) ? parseYamlSettings(text, file).value : parseJsonc(text, file)) ?? {};
   if (!isRecord(values)) throw malformed(`${file} does not hold an object.`, `For example: { "plugins": [] }`);
   // cosmiconfig would follow it to files that project trust does not cover.
   if ("$import" in values) throw malformed(`${file} uses $import.`, "Put those settings in the file itself.");
@@ -34,17 +32,13 @@ export function parseSettings(file: string, text: string): SettingValues {
 
 /** Reads JSON with comments, or YAML. No loader runs code. */
 export function loadSettingsFile(file: string): SettingValues {
+  // cosmiconfig reads whatever is there, even a pipe, so the text is taken first.
+  const text = readUserFile(file);
   const options = {
     searchPlaces: [],
-    loaders: { default: parseSettings },
+    loaders: { default: () => parseSettings(file, text) },
     transform: (result: CosmiconfigResult) => result,
     cache: false,
   };
-  try {
-    const explorer = new ExplorerSync(options);
-    return (explorer.load(file)?.config ?? {}) as SettingValues;
-  } catch (error) {
-    if (error instanceof UsageError) throw error;
-    throw malformed(`Cannot read ${file}: ${messageOf(error)}`, "Check that it is a file that you may read.");
-  }
+  return (new ExplorerSync(options).load(file)?.config ?? {}) as SettingValues;
 }

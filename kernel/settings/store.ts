@@ -13,6 +13,7 @@ import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { valueAt } from "tenon/plugin-api/kit/records";
 import { nearest } from "tenon/plugin-api/kit/suggest";
 import { leavesOf } from "tenon/plugin-api/kit/setting-schemas";
+import { findFile, readOptionalFile } from "tenon/plugin-api/kit/user-files";
 import type { ProjectTrust } from "../trust.ts";
 import { findSettingsFile } from "./files.ts";
 import { defaultOf, merge, type SettingSchemas, type SettingsLayer } from "./layers.ts";
@@ -102,7 +103,10 @@ export class LayeredSettings implements Settings {
   }
 
   async saveBeside(target: SettingsFile, name: string, change: (text: string) => string): Promise<string> {
-    const file = join(this.directoryOf(target), name);
+    const directory = this.directoryOf(target);
+    const file = findFile(directory, name) ?? join(directory, name);
+    // What cannot be read whole must not be written back.
+    readOptionalFile(file);
     const write = (): Promise<void> => updateLockedFile(file, change);
     await (target === "user" ? write() : this.#context.trust.preserve(write));
     return file;

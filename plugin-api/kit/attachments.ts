@@ -8,9 +8,11 @@ import { Images } from "../images.ts";
 import type { InputBlock } from "../messages.ts";
 import { Permissions } from "../permissions.ts";
 import type { Scope } from "../scope.ts";
+import { MB, requireSize } from "./limits.ts";
 import { requireText } from "./text.ts";
 
-const MAX_INPUT_MB = 64;
+const MAX_INPUT_BYTES = 64 * MB;
+const INSTEAD = "Name the file in the prompt instead, and the model will read the parts that it needs.";
 
 export const textBlocks = (text: string): InputBlock[] => (text.trim() ? [{ type: "text", text }] : []);
 
@@ -74,12 +76,7 @@ async function readAll(stream: Readable, name: string, signal: AbortSignal): Pro
   for await (const chunk of addAbortSignal(signal, stream) as AsyncIterable<Buffer>) {
     chunks.push(chunk);
     length += chunk.length;
-    if (length > MAX_INPUT_MB * 1024 * 1024) {
-      throw new UsageError(`${name} is over ${MAX_INPUT_MB} MB.`, {
-        code: "input_too_large",
-        remedy: "Name the file in the prompt instead, and the model will read the parts that it needs.",
-      });
-    }
+    requireSize(length, MAX_INPUT_BYTES, name, INSTEAD);
   }
   return Buffer.concat(chunks);
 }

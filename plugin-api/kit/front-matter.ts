@@ -1,4 +1,5 @@
 import { messageOf } from "../errors.ts";
+import { parseYaml } from "./yaml.ts";
 
 const OPENING = /^\s*---[ \t]*\n/;
 const CLOSING = /^(?:---|\.\.\.)[ \t]*(?:\n|$)/m;
@@ -9,14 +10,13 @@ const SIMPLY_QUOTED = /^"[^"\\]*"$|^'[^']*'$/;
 /** `exclude-tools`, `excludeTools` and `exclude_tools` are one key. */
 export const foldKey = (key: string): string => key.toLowerCase().replace(/[-_]/g, "");
 
-const parseYaml = (source: string): unknown =>
-  (process.getBuiltinModule("node:module").createRequire(import.meta.filename)("yaml") as typeof import("yaml")).parse(
-    source,
-    {
-      schema: "failsafe",
-      logLevel: "error",
-    },
-  );
+function valueOf(source: string): unknown {
+  const { value, faults } = parseYaml(source, "it", "failsafe");
+  if (faults[0]) throw new Error(faults[0].message);
+  return value;
+}
+
+const isYamlList = (source: string): boolean => /^[[-]/.test(source.replace(/#.*/g, "").trimStart());
 
 /**
  * A Markdown file's YAML header. People write `description: Use for: x`, which is not YAML, so each value is read
@@ -64,12 +64,12 @@ export class FrontMatter {
   list(key: string): string[] | undefined {
     const source = this.#sources.get(foldKey(key));
     if (source === undefined) return undefined;
-    if (!/^\s*(#.*\s*)*[[-]/.test(source)) return this.text(key)?.match(/(?:[^\s,(]|\([^)]*\))+/g) ?? [];
+    if (!isYamlList(source)) return this.text(key)?.match(/(?:[^\s,(]|\([^()]*\))+/g) ?? [];
     try {
-      const items = parseYaml(source);
+      const items = valueOf(source);
       if (Array.isArray(items) && items.every((item) => typeof item === "string")) return items;
     } catch (cause) {
-      throw new Error(`${key} is not a valid list (${messageOf(cause).split(/ at line|\n/)[0]})`, { cause });
+      throw new Error(`${key} is not a valid list (${messageOf(cause)})`, { cause });
     }
     throw new Error(`${key} must be a list of names`);
   }
@@ -77,11 +77,8 @@ export class FrontMatter {
   /** A YAML list, or else one item that may hold spaces. */
   lines(key: string): string[] {
     const text = this.text(key);
-    return /^\s*(#.*\s*)*[[-]/.test(this.#sources.get(foldKey(key)) ?? "")
-      ? (this.list(key) ?? [])
-      : text
-        ? [text]
-        : [];
+    if (isYamlList(this.#sources.get(foldKey(key)) ?? "")) return this.list(key) ?? [];
+    return text ? [text] : [];
   }
 
   #add(entry: string): void {
@@ -99,7 +96,7 @@ function scalar(source: string): string {
   if (SIMPLY_QUOTED.test(source)) return source.slice(1, -1);
   if (!/^["']/.test(source)) return source.replace(/(^|\s)#\s.*/g, "");
   try {
-    const value = parseYaml(source);
+    const value = valueOf(source);
     return typeof value === "string" ? value : source;
   } catch {
     return source;

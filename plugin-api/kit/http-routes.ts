@@ -2,6 +2,7 @@
 import { messageOf, TenonError, UsageError, type ErrorDetails } from "../errors.ts";
 import { Schemas, type JsonSchema } from "../schemas.ts";
 import type { Scope } from "../scope.ts";
+import { requireShallow } from "./limits.ts";
 
 /** How far a client may fall behind before it is cut off. */
 export const MAX_UNREAD_BYTES = 16 * 2 ** 20;
@@ -25,6 +26,7 @@ export async function readJson<T>(request: Request, schema: JsonSchema, scope: S
   } catch (cause) {
     throw new UsageError(`The body is not JSON: ${messageOf(cause)}`, { code: "bad_json", cause });
   }
+  requireShallow(body, "The body");
   const problems = (await scope.use(Schemas).validator(schema))(body, "body");
   if (problems.length > 0) throw new UsageError(problems.slice(0, 3).join(" "), { code: "bad_request" });
   return body as T;

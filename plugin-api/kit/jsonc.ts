@@ -1,6 +1,8 @@
-import { getNodeValue, parseTree, printParseErrorCode, type Node, type ParseError } from "jsonc-parser";
+import { getNodeValue, parseTree, printParseErrorCode, visit, type Node, type ParseError } from "jsonc-parser";
 import { UsageError } from "../errors.ts";
+import { MAX_NESTING, requireShallow, TOO_DEEP } from "./limits.ts";
 import { tryParseJson } from "./records.ts";
+import { placeIn } from "./user-files.ts";
 
 /**
  * Parses a hand-edited JSON file: comments, trailing commas and a byte order mark are fine.
@@ -10,14 +12,19 @@ export function parseJsonc(source: string, file: string): unknown {
   const text = source.replace(/^\ufeff/, "");
   // Plain JSON is read many times faster by the engine. A repeated key shows as a colon that went missing.
   const plain = text.includes("\\u") ? undefined : tryParseJson(text);
+  requireShallow(plain, file);
   if (plain !== undefined && JSON.stringify(plain).split(":").length === text.split(":").length) return plain;
-  const malformed = (offset: number, problem: string): UsageError => {
-    const lines = text.slice(0, offset).split(/\r\n?|\n/);
-    return new UsageError(`${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${problem}.`, {
+  const malformed = (offset: number, problem: string): UsageError =>
+    new UsageError(`${placeIn(file, text, offset)}: ${problem}.`, {
       code: "malformed_file",
       remedy: text.includes("\0") ? "Save the file as UTF-8." : "Correct the JSON there. The file was left as it is.",
     });
+  let depth = 0;
+  const enter = (offset: number): void => {
+    if (++depth > MAX_NESTING) throw malformed(offset, `this ${TOO_DEEP}`);
   };
+  const leave = (): number => depth--;
+  visit(text, { onArrayBegin: enter, onObjectBegin: enter, onArrayEnd: leave, onObjectEnd: leave });
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;

@@ -17,7 +17,7 @@ export function splitLevel(pattern: string): { readonly name: string; readonly l
 
 /** Whether a glob matches `provider/id` or `id`, in any case. `*` crosses slashes, since ids hold them. */
 export function globMatches(glob: string, model: ModelName): boolean {
-  const source = glob.replace(/\W/g, (mark) => (mark === "*" ? ".*" : mark === "?" ? "." : `\\${mark}`));
+  const source = glob.replace(/\*+|\W/g, (mark) => (mark[0] === "*" ? ".*" : mark === "?" ? "." : `\\${mark}`));
   const pattern = new RegExp(`^${source}$`, "i");
   return pattern.test(fullName(model)) || pattern.test(model.id);
 }

@@ -1,7 +1,15 @@
-function matches(pattern: string, name: string): boolean {
-  if (!pattern.includes("*")) return pattern === name;
-  const parts = pattern.split("*").map((part) => part.replace(/[^\w]/g, "\\$&"));
-  return new RegExp(`^${parts.join(".*")}$`).test(name);
+/** Whether a text is these pieces with anything between them. Each is taken where it first fits, so time is linear. */
+export function fitsPieces([first = "", ...rest]: readonly string[], text: string): boolean {
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let end = first.length;
+  for (const piece of rest) {
+    const at = text.indexOf(piece, end);
+    if (at < 0) return false;
+    end = at + piece.length;
+  }
+  return text.slice(end).endsWith(last);
 }
 
 /** People write an MCP tool as its server does, with hyphens, and `mcp__<server>` for all of a server's tools. */
@@ -13,7 +21,7 @@ export function usualSpelling(pattern: string): string {
 
 /** Whether a tool's name fits any of the patterns, in which `*` stands for any text. */
 export const among = (patterns: readonly string[], name: string): boolean =>
-  patterns.some((pattern) => pattern === name || matches(usualSpelling(pattern), name));
+  patterns.some((pattern) => pattern === name || fitsPieces(usualSpelling(pattern).split("*"), name));
 
 /** What a list of tools turns on: those named in full, and a server's if the list has no other way to reach them. */
 export function turnedOnBy(tools: readonly string[] = []): string[] {

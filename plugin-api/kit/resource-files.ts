@@ -1,11 +1,12 @@
 // Reads the resources of one kind, and settles which of a name is used.
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync, type Dirent } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, sep } from "node:path";
-import { messageOf, UsageError } from "../errors.ts";
+import { UsageError } from "../errors.ts";
 import { Host } from "../host.ts";
 import type { ResourcePath } from "../resources.ts";
 import type { Scope } from "../scope.ts";
 import { FrontMatter } from "./front-matter.ts";
+import { readUserFile, reasonOf } from "./user-files.ts";
 
 const MAX_DEPTH = 6;
 
@@ -58,17 +59,17 @@ export function readResources<T extends Omit<Found, "source">>(
     if (!winner) byName.set(item.name, item);
     else if (!winner.path || !item.path || realpathSync(winner.path) !== realpathSync(item.path)) shadowed.push(item);
   };
+  const warn = (message: string): void => scope.use(Host).warn(message);
   for (const place of places) {
+    const isFlagged = (path: string): boolean => place.origin === "flag" && path === place.path;
     const fail = (path: string, cause: unknown): void => {
-      const problem = `${format.noun} ${path}: ${messageOf(cause).replace(/\.?$/, ".")}`;
-      if (place.origin !== "flag" || path !== place.path) return scope.use(Host).warn(`Left out the ${problem}`, cause);
+      const problem = `${format.noun} ${path}: ${reasonOf(cause, path).replace(/\.?$/, ".")}`;
+      if (!isFlagged(path)) return scope.use(Host).warn(`Left out the ${problem}`, cause);
       throw new UsageError(`Cannot use the ${problem}`, { code: "malformed_file", remedy: "Correct the file." });
     };
     for (const { path, folders } of filesAt(place.path, format, fail)) {
       try {
-        const text = readFileSync(path, "utf8");
-        if (text.includes("\0")) throw new Error("it is not UTF-8 text");
-        const matter = new FrontMatter(text);
+        const matter = new FrontMatter(readUserFile(path, { mayBePipe: isFlagged(path), warn }));
         const name = basename(path);
         const stem = isNamed(name, format.marker) ? basename(dirname(path)) : basename(name, extname(name));
         add({ ...format.read({ path, folders: place.folders ?? folders, matter, stem }), path, source: place.source });
@@ -102,10 +103,11 @@ function filesAt(
     for (const entry of marked ? [marked] : entries.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
       const path = directory + sep + entry.name;
       try {
-        const kind: Pick<Dirent, "isDirectory" | "isFile"> = entry.isSymbolicLink() ? statSync(path) : entry;
+        const kind = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
+        if (!kind) throw new Error("it is a link to nothing");
         const isLoose = file.test(entry.name) && !/^readme\./i.test(entry.name) && !(marker && folders.length > 0);
         if (kind.isDirectory()) walk(path, [...folders, entry.name]);
-        else if (kind.isFile() && (marked || isLoose)) found.push({ path, folders });
+        else if (marked || isLoose) found.push({ path, folders });
       } catch (error) {
         fail(path, error);
       }

@@ -10,7 +10,9 @@ export function parseBound(text: string | undefined, bound: "since" | "until"): 
   const [, day, clock] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text) ?? [];
   const age = /^[\d.]+ ?[a-z]+$/i.test(text) ? ms(text as ms.StringValue) : NaN;
   const time = day ? Date.parse(`${day}T${clock ?? (bound === "since" ? "00:00" : "24:00")}`) : Date.now() - age;
-  if (!Number.isNaN(time)) return time;
+  // Date.parse takes 31 February for a day in March.
+  const isRealDay = !day || new Date(day).getUTCDate() === Number(day.slice(-2));
+  if (isRealDay && !Number.isNaN(new Date(time).getTime())) return time;
   throw new UsageError(`"${text}" is not a time that ${bound} can take.`, {
     code: "bad_time",
     remedy: "Give a date (2027-01-31), a time (2027-01-31T09:00) or an age (12h, 7d).",

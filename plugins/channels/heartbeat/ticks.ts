@@ -1,13 +1,13 @@
 // When a tick is due, and what it says. The gateway's heartbeat and --autonomous are both this loop.
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { defineSetting, explain, Settings, UsageError, type Scope } from "tenon/plugin-api";
 import { capsInForce } from "tenon/plugin-api/kit/caps";
 import { QUIET } from "tenon/plugin-api/kit/channel-links";
 import { isInside } from "tenon/plugin-api/kit/paths";
-import { requireText } from "tenon/plugin-api/kit/text";
 import { localTime } from "tenon/plugin-api/kit/time";
+import { readUserFile } from "tenon/plugin-api/kit/user-files";
 
 export const Heartbeat = defineSetting<{
   readonly intervalSeconds: number;
@@ -50,9 +50,7 @@ function instructionsIn(root: string): string | undefined {
   const file = join(root, "HEARTBEAT.md");
   if (!existsSync(file)) return undefined;
   if (!isInside(root, realpathSync(file))) throw new Error(`${file} is a link that leaves the project.`);
-  const bytes = readFileSync(file);
-  if (bytes.length > MAX_FILE_BYTES) throw new Error(`${file} is over 64 KB.`);
-  const text = requireText(bytes, file).replace(/<!--[^]*?-->/g, "");
+  const text = readUserFile(file, { maxBytes: MAX_FILE_BYTES }).replace(/<!--[^]*?-->/g, "");
   return /^\s*[^#\s]/m.test(text) ? `HEARTBEAT.md says:\n\n${text.trim()}` : undefined;
 }
 

@@ -1,4 +1,5 @@
 import { messageOf, UsageError, type Validate } from "tenon/plugin-api";
+import { isTooDeep, MAX_NESTING, TOO_DEEP } from "tenon/plugin-api/kit/limits";
 import { carriedOver } from "tenon/plugin-api/kit/live-entries";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 import { oneLine } from "tenon/plugin-api/kit/text";
@@ -35,6 +36,8 @@ function recordsIn(text: string, { file, warn }: Source): { record: FileRecord; 
   const lines = text.split("\n");
   return lines.flatMap((line, index) => {
     const [record, where] = [tryParseJson(line), `${file}:${index + 1}`];
+    // The arguments of a call lie some levels down.
+    if (isTooDeep(record, MAX_NESTING + 10)) throw refuse(where, `the line ${TOO_DEEP}`);
     if (isRecord(record)) return [{ record, where }];
     if (line.trim() === "") return [];
     // A writer that is killed leaves half a line, without its line feed.
@@ -46,7 +49,7 @@ function recordsIn(text: string, { file, warn }: Source): { record: FileRecord; 
 
 /** Version 1 was a list, without ids. */
 function asTree(record: FileRecord, index: number): FileRecord {
-  const firstKeptEntryId = `line-${String(record["firstKeptEntryIndex"])}`;
+  const firstKeptEntryId = `line-${JSON.stringify(record["firstKeptEntryIndex"])}`;
   const links = { id: `line-${index + 1}`, parentId: index === 0 ? null : `line-${index}` };
   return { ...record, ...links, ...(record["type"] === "compaction" && { firstKeptEntryId }) };
 }
@@ -55,8 +58,8 @@ export function fromJsonl(text: string, source: Source): StoredSession {
   const [first, ...lines] = recordsIn(text, source);
   const { type, version = 1, id, timestamp, cwd } = first?.record ?? {};
   if (type !== "session" || typeof id !== "string") throw refuse(source.file, "it has no session header");
-  if (Number(version) > VERSION)
-    throw refuse(source.file, `its format is ${String(version)}; tenon reads 1 to ${VERSION}`);
+  if (typeof version === "object" || Number(version) > VERSION)
+    throw refuse(source.file, `its format is ${JSON.stringify(version)}; tenon reads 1 to ${VERSION}`);
 
   const tree = new TreeBuilder();
   const unknown = new Set<string>();
@@ -76,7 +79,7 @@ export function fromJsonl(text: string, source: Source): StoredSession {
       `${source.file}: the model will not see entries of an unknown type: ${oneLine([...unknown].join(", "), 200)}`,
     );
   const { entries, headId, name } = tree;
-  const createdAt = Date.parse(String(timestamp)) || (entries[0]?.timestamp ?? 0);
+  const createdAt = (typeof timestamp === "string" && Date.parse(timestamp)) || (entries[0]?.timestamp ?? 0);
   const updatedAt = entries.at(-1)?.timestamp ?? createdAt;
   const place = typeof cwd === "string" ? cwd : "";
   return { info: { id, project: place, cwd: place, name, preview: "", createdAt, updatedAt }, entries, headId };

@@ -1,4 +1,5 @@
 import type { ReplyEvent } from "tenon/plugin-api/events";
+import { isTooDeep, TOO_DEEP } from "tenon/plugin-api/kit/limits";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 import { NO_USAGE, priceUsage } from "tenon/plugin-api/kit/usage";
 import type { AssistantMessage, ReplyBlock, StopReason, ToolCall, Usage } from "tenon/plugin-api/messages";
@@ -156,6 +157,12 @@ function proseBlock({ type, text, signature, redacted }: Exclude<Draft, { type: 
 function parseCall({ id, name, signature, json }: Extract<Draft, { type: "toolCall" }>, hitLimit: boolean): ToolCall {
   const call = { type: "toolCall" as const, id, name, ...(signature && { thoughtSignature: signature }) };
   const parsed = json.trim() === "" && !hitLimit ? {} : tryParseJson(json);
+  if (isTooDeep(parsed))
+    return {
+      ...call,
+      arguments: {},
+      malformed: { problem: `the JSON ${TOO_DEEP}.`, raw: json.slice(0, MAX_RAW_CHARACTERS) },
+    };
   if (isRecord(parsed)) return { ...call, arguments: parsed };
   const problem = hitLimit
     ? "the arguments were cut off at the output limit. Send the call again in smaller pieces."

@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { basename } from "node:path";
 import { definePlugin, defineSetting, explain, Host, Settings, UsageError, type Scope } from "tenon/plugin-api";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
-import { requireText } from "tenon/plugin-api/kit/text";
+import { findFile, readUserFile } from "tenon/plugin-api/kit/user-files";
 import { Prompt, PromptSections } from "tenon/plugin-api/prompt";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { BASE, DEVELOPMENT_STYLE } from "./texts.ts";
@@ -21,9 +21,10 @@ export default definePlugin((ctx) => {
 
   function textOrFile(value: string, base = host.cwd): string {
     const path = resolveTyped(value, base);
+    const mayBePipe = !/^(append_)?system\.md$/i.test(basename(path));
     const stats = value && existsSync(path) ? statSync(path) : undefined;
     if (stats && !stats.isDirectory()) {
-      const text = pipes.get(path) ?? requireText(readFileSync(path), path);
+      const text = pipes.get(path) ?? readUserFile(path, { mayBePipe, warn: (message) => host.warn(message) });
       if (!stats.isFile()) pipes.set(path, text);
       return text;
     }
@@ -37,13 +38,7 @@ export default definePlugin((ctx) => {
   /** A trusted project's copy takes the place of the user's. The name may be in any case. */
   function savedFile(name: string): string[] {
     return [host.projectDir, host.home]
-      .flatMap((directory) =>
-        directory && existsSync(directory)
-          ? readdirSync(directory)
-              .filter((entry) => entry.toLowerCase() === name.toLowerCase())
-              .map((entry) => join(directory, entry))
-          : [],
-      )
+      .flatMap((directory) => (directory && findFile(directory, name)) || [])
       .slice(0, 1);
   }
 

@@ -1,8 +1,9 @@
-import { readFileSync } from "node:fs";
 import { Host, messageOf, Schemas, TenonError, UsageError, type Scope, type Validate } from "tenon/plugin-api";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
+import { isTooDeep, TOO_DEEP } from "tenon/plugin-api/kit/limits";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
+import { readUserFile } from "tenon/plugin-api/kit/user-files";
 
 const MAX_CORRECTIONS = 2;
 
@@ -15,7 +16,7 @@ export interface OutputSchema {
 export async function loadOutputSchema(typed: string, scope: Scope): Promise<OutputSchema> {
   const file = resolveTyped(typed, scope.use(Host).cwd);
   try {
-    const schema = parseJsonc(readFileSync(file, "utf8"), file);
+    const schema = parseJsonc(readUserFile(file, { mayBePipe: true }), file);
     if (!isRecord(schema)) throw new Error("it does not hold an object");
     return {
       instruction: `When the work is done, your final message must be only JSON that fits this schema:\n${JSON.stringify(schema)}`,
@@ -31,6 +32,10 @@ export async function loadOutputSchema(typed: string, scope: Scope): Promise<Out
   }
 }
 
+/** What lies between the first code fence and the last. */
+const fencedIn = (text: string): string =>
+  text.slice(text.indexOf("```") + 3, text.lastIndexOf("```")).replace(/^json/i, "");
+
 /** Resolves to the answer as one line of JSON. `ask` sends a correction and resolves to the next answer. */
 export async function conform(
   answer: string,
@@ -38,9 +43,10 @@ export async function conform(
   ask: (correction: string) => Promise<string>,
 ): Promise<string> {
   for (let [text, corrections] = [answer, 0]; ; corrections++) {
-    const json = tryParseJson(text) === undefined ? (/```(?:json)?\s*\n([^]*)\n\s*```/i.exec(text)?.[1] ?? text) : text;
+    const json = tryParseJson(text) === undefined && text.includes("```") ? fencedIn(text) : text;
     const value = tryParseJson(json);
-    const problems = (value === undefined ? ["the answer is not JSON"] : validate(value, "answer")).join("; ");
+    const fault = value === undefined ? "is not JSON" : isTooDeep(value) && TOO_DEEP;
+    const problems = fault ? `the answer ${fault}` : validate(value, "answer").join("; ");
     // The model's own text is kept, since parsing would round large numbers.
     if (!problems)
       return json

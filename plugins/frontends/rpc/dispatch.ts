@@ -1,4 +1,5 @@
 import { codeOf, explain, Schemas, UsageError } from "tenon/plugin-api";
+import { isTooDeep, TOO_DEEP } from "tenon/plugin-api/kit/limits";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 import { suggest } from "tenon/plugin-api/kit/suggest";
 import type { RpcCommands } from "tenon/plugin-api/rpc";
@@ -52,6 +53,8 @@ export class Dispatcher {
 
   accept(line: string): void {
     const record = tryParseJson(line);
+    if (isTooDeep(record))
+      return this.#wire.respond({ type: "response", command: "parse", success: false, error: `The line ${TOO_DEEP}.` });
     if (!isRecord(record) || typeof record["type"] !== "string") {
       const error = record === undefined ? "The line is not JSON." : 'A command is an object with a "type".';
       const id = isRecord(record) ? record["id"] : undefined;

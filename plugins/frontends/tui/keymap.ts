@@ -1,8 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineService, explain, Host, UsageError, type Scope } from "tenon/plugin-api";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { isRecord } from "tenon/plugin-api/kit/records";
+import { findFile, readOptionalFile } from "tenon/plugin-api/kit/user-files";
 import { Keys } from "tenon/plugin-api/ui";
 import { canonicalKey } from "./terminal/keys.ts";
 
@@ -60,6 +60,8 @@ export interface Binding {
   readonly command?: string | undefined;
 }
 
+const FILE = "keybindings.json";
+
 /** The defaults, the keys of plugins, and keybindings.json on top. */
 export class Keymap {
   readonly file: string;
@@ -67,7 +69,8 @@ export class Keymap {
   #byKey = new Map<string, Binding[]>();
 
   constructor(scope: Scope) {
-    this.file = join(scope.use(Host).home, "keybindings.json");
+    const { home } = scope.use(Host);
+    this.file = findFile(home, FILE) ?? join(home, FILE);
     this.load(scope);
   }
 
@@ -111,7 +114,7 @@ export class Keymap {
   #read(ids: ReadonlySet<string>, host: Host): Map<string, string[]> {
     const chosen = new Map<string, string[]>();
     try {
-      const json = (existsSync(this.file) ? parseJsonc(readFileSync(this.file, "utf8"), this.file) : undefined) ?? {};
+      const json = parseJsonc(readOptionalFile(this.file), this.file) ?? {};
       if (!isRecord(json)) throw new UsageError(`${this.file} must hold an object.`, { code: "malformed_file" });
       for (const [id, value] of Object.entries(json)) {
         const keys = [value].flat().map((key) => (typeof key === "string" ? canonicalKey(key) : undefined));

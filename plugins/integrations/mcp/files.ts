@@ -1,6 +1,5 @@
-import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Host, type Scope } from "tenon/plugin-api";
+import { findFile, readUserFile } from "tenon/plugin-api/kit/user-files";
 
 export const FILE = "mcp.json";
 
@@ -15,14 +14,14 @@ export function configFiles(scope: Scope): ConfigFile[] {
   const { home, projectDir } = scope.use(Host);
   return (["user", "project"] as const).flatMap((layer) => {
     const directory = layer === "user" ? home : projectDir;
-    const path = directory && join(directory, FILE);
-    if (!path || !existsSync(path)) return [];
+    const path = directory && findFile(directory, FILE);
+    if (!path) return [];
     try {
-      const text = readFileSync(path, "utf8");
+      const text = readUserFile(path);
       return [{ layer, path, read: () => text }];
-    } catch (cause) {
+    } catch (error) {
       const read = (): never => {
-        throw new Error(`${path} cannot be read as a file.`, { cause });
+        throw error;
       };
       return [{ layer, path, read }];
     }

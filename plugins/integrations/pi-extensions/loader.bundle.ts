@@ -4,6 +4,7 @@ import { createJiti } from "jiti";
 import { definePlugin, Host, ModuleLoaders, TenonError, type Scope } from "tenon/plugin-api";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { valueAt } from "tenon/plugin-api/kit/records";
+import { readUserFile } from "tenon/plugin-api/kit/user-files";
 import { ToolCalls } from "./host/built-in-tools.ts";
 import { hostModules } from "./host/modules.ts";
 import { install, type Factory, type Shared } from "./install.ts";
@@ -43,7 +44,7 @@ async function createImporter(scope: Scope, { calls }: Shared): Promise<(file: s
 function modulesAt(path: string): string[] {
   if (!statSync(path).isDirectory()) return [path];
   const file = join(path, "package.json");
-  const json = existsSync(file) ? parseJsonc(readFileSync(file, "utf8"), file) : {};
+  const json = existsSync(file) ? parseJsonc(readUserFile(file), file) : {};
   const listed = valueAt(json, ["pi", "extensions"]) ?? valueAt(json, ["msa", "extensions"]);
   const inner = Array.isArray(listed) ? listed.map((entry) => resolve(path, String(entry))) : [path];
   return inner.map((entry) => (statSync(entry).isDirectory() ? indexOf(entry) : entry));

@@ -30,7 +30,7 @@ export async function profileRegion({
   const files = await Promise.all([filepath, configFilepath].map((path) => readFile(path, "utf8").catch(() => "")));
   let section: string | undefined;
   for (const line of files.join("\n").split("\n")) {
-    section = /^\s*\[\s*(?:profile\s+)?["']?(.*?)["']?\s*\]/.exec(line)?.[1] ?? section;
+    section = /^\s*\[\s*(?!\s)(?:profile\s+(?!\s))?["']?(.*?)(?<!\s)["']?\s*\]/.exec(line)?.[1] ?? section;
     const region = /^\s*region\s*=\s*(\S+)/.exec(line)?.[1];
     if (region && section === profile) return region;
   }

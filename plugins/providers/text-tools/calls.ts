@@ -1,3 +1,4 @@
+import { isTooDeep } from "tenon/plugin-api/kit/limits";
 import { isRecord, tryParseJson } from "tenon/plugin-api/kit/records";
 import type { ToolCall } from "tenon/plugin-api/messages";
 
@@ -18,7 +19,7 @@ export function readCall(written: string, isClosed: boolean): { name: string; js
     const name = NAME_KEYS.map((key) => call[key]).find((value) => typeof value === "string");
     const given = ARGUMENT_KEYS.map((key) => call[key]).find((value) => value !== undefined);
     const input = typeof given === "string" ? tryParseJson(given) : given;
-    if (name && isRecord(input)) return { name, json: JSON.stringify(input) };
+    if (name && isRecord(input) && !isTooDeep(input)) return { name, json: JSON.stringify(input) };
     if (name && Object.keys(call).length === 1) return { name, json: "{}" };
   }
   const name = /"(?:name|tool|tool_name)"\s*:\s*"([\w-]{1,64})"/.exec(written)?.[1] ?? "unknown";

@@ -79,6 +79,7 @@ test.each([
   ["an import through a link", { "AGENTS.md": "@up/private.md" }, { up: ".." }, "leads outside"],
   ["another agent's link", {}, { ".cursorrules": "../private.md" }, "leads outside"],
   ["a link to a file of another kind", { ".env": "RULE_secret" }, { "AGENTS.md": ".env" }, "leads to"],
+  ["a broken link", {}, { "AGENTS.md": "moved.md" }, "a link to nothing"],
   ["a huge file", { "AGENTS.md": "RULE_a ".repeat(50_000) }, {}, "over 256 KB"],
   ["UTF-16", { "AGENTS.md": Buffer.from("\ufeffRULE_a", "utf16le") }, {}, "save it as UTF-8"],
 ])("leaves out %s, with a warning", async (_, files, links, why) => {

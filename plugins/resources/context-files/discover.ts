@@ -1,8 +1,8 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { explain, type Host } from "tenon/plugin-api";
+import { type Host } from "tenon/plugin-api";
 import { isInside, resolveTyped } from "tenon/plugin-api/kit/paths";
-import { requireText } from "tenon/plugin-api/kit/text";
+import { isPresent, namesIn, readUserFile, reasonOf } from "tenon/plugin-api/kit/user-files";
 
 export interface InstructionFile {
   readonly path: string;
@@ -27,19 +27,13 @@ const FRONT_MATTER = /^---\n([^]*?)\n---\n/;
 const IMPORT = /(?<=^|\s)@([^\s@]+\.(?:md|mdc|markdown|txt))(?=[.,;:)]?(?:\s|$))/gim;
 const CODE = /```[^]*?```|`[^`\n]*`/g;
 
-function namesIn(directory: string): string[] {
-  try {
-    return readdirSync(directory);
-  } catch {
-    return [];
-  }
-}
-
 export function ownFileIn(directory: string): string | undefined {
   const present = namesIn(directory).filter((name) => NAMES.includes(name.toLowerCase()));
-  return NAMES.flatMap((wanted) => present.filter((name) => name.toLowerCase() === wanted))
-    .map((name) => join(directory, name))
-    .find((path) => existsSync(path) && statSync(path).isFile());
+  const paths = NAMES.flatMap((wanted) => present.filter((name) => name.toLowerCase() === wanted)).map((name) =>
+    join(directory, name),
+  );
+  // A broken link is given last, so that it is reported.
+  return paths.find((path) => existsSync(path) && statSync(path).isFile()) ?? paths.find((path) => !existsSync(path));
 }
 
 export function foreignFilesIn(root: string): string[] {
@@ -73,21 +67,22 @@ export class InstructionReader {
   read(file: string, within?: string): InstructionFile[] {
     try {
       const stats = statSync(file, { throwIfNoEntry: false });
+      if (!stats && isPresent(file)) throw new Error("it is a link to nothing.");
       if (!stats?.isFile()) return [];
       const path = realpathSync(file);
       if (this.#seen.has(path)) return [];
       if (within !== undefined && !isInside(within, path)) throw new Error(`it leads outside ${within}.`);
       if (within !== undefined && !/\.(md|mdc|markdown|txt)$|rules$/i.test(path))
         throw new Error(`it leads to ${path}.`);
-      if (stats.size > MAX_BYTES) throw new Error(`it is over ${MAX_BYTES / 1024} KB.`);
       this.#seen.add(path);
-      const text = applicableText(requireText(readFileSync(path), "it"), path);
+      const warn = (message: string): void => this.#host.warn(message);
+      const text = applicableText(readUserFile(path, { maxBytes: MAX_BYTES, warn }), path);
       const imports = [...text.replace(CODE, "").matchAll(IMPORT)].map(([, target = ""]) =>
         resolveTyped(target, dirname(path)),
       );
       return [...(text ? [{ path, text }] : []), ...imports.flatMap((target) => this.read(target, within))];
     } catch (error) {
-      this.#host.warn(`Left out the instructions in ${file}: ${explain(error)}`, error);
+      this.#host.warn(`Left out the instructions in ${file}: ${reasonOf(error, file)}`, error);
       return [];
     }
   }

@@ -11,7 +11,7 @@ import { readPackageJson } from "./contents.ts";
 import type { Package } from "./package.ts";
 
 const STATIC_IMPORT =
-  /^(?:import\s+(?!type\b)(?:[\w\s,*{}$]+?\sfrom\s*)?|export\s+[*{][\w\s,}$]*?from\s*)["']([^"'\n]+)["']/gm;
+  /^(?:import\s+(?!\s|type\b)(?:[\w\s,*{}$]+?\sfrom\s*)?|export\s+[*{][\w\s,}$]*?from\s*)["']([^"'\n]+)["']/gm;
 
 const refusal = ({ name }: Package, problem: string, remedy: string): TenonError =>
   new TenonError(`Cannot install ${name}: ${problem}.`, { code: "bad_package", remedy });

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, extname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
 import { ModuleLoaders, Plugins, UsageError, type Manifest, type Scope } from "tenon/plugin-api";
@@ -6,6 +6,7 @@ import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { isInside } from "tenon/plugin-api/kit/paths";
 import { CODE_FILE, pluginsIn } from "tenon/plugin-api/kit/plugin-paths";
 import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
+import { readUserFile } from "tenon/plugin-api/kit/user-files";
 import type { ResourceKind } from "tenon/plugin-api/resources";
 import { passes } from "./filters.ts";
 import type { Contents, Part } from "./package.ts";
@@ -41,7 +42,7 @@ const children = (directory: string): string[] =>
 
 export function readPackageJson(directory: string): Record<string, unknown> {
   const file = join(directory, "package.json");
-  const data = existsSync(file) ? parseJsonc(readFileSync(file, "utf8"), file) : undefined;
+  const data = existsSync(file) ? parseJsonc(readUserFile(file), file) : undefined;
   return isRecord(data) ? data : {};
 }
 

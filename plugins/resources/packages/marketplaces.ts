@@ -7,6 +7,7 @@ import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
 import { suggest } from "tenon/plugin-api/kit/suggest";
+import { readUserFile } from "tenon/plugin-api/kit/user-files";
 import { portable } from "./entries.ts";
 import { checkOut } from "./fetch.ts";
 import { makeStaging } from "./install.ts";
@@ -55,7 +56,7 @@ export function fromMarketplace(host: Host, typed: string): string | undefined {
 async function readList(scope: Scope, file: string): Promise<Pick<Marketplace, "name" | "packages">> {
   const remedy = "tenon's docs/packages.md describes marketplace.json.";
   if (!existsSync(file)) throw problem("There is no marketplace.json there.", remedy);
-  const data = parseJsonc(readFileSync(file, "utf8"), file);
+  const data = parseJsonc(readUserFile(file), file);
   const problems = (await scope.use(Schemas).validator(schema))(data, "marketplace.json");
   if (problems.length > 0) throw problem(`${problems.join("; ")}.`, remedy);
   return data as Marketplace;

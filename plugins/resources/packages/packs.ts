@@ -36,7 +36,7 @@ export async function openPack(scope: Scope): Promise<Package> {
   const chosen = candidates.find(({ hash }) => hash === wanted) ?? candidates[0];
   const found = await chosen?.open();
   if (!chosen || !found) {
-    const remedy = `Install that version, or put it in ${join(scope.use(Host).home, "packs", name, version)}.`;
+    const remedy = `Install that version from npm, git or a tarball, or put it in ${join(scope.use(Host).home, "packs", name, version)}.`;
     throw new UsageError(`There is no pack ${typed}.`, { code: "package_not_found", remedy });
   }
   demandHash(`the pack ${typed}`, wanted ?? chosen.hash, chosen.hash, "Restore the pack, or correct --pack-hash.");

@@ -1,6 +1,7 @@
 /** A quote groups only where an argument starts, so an apostrophe is text. */
 const WORD = /"([^"]*)"(?!\S)|'([^']*)'(?!\S)|\S+/g;
-const PLACEHOLDER = /\$(?:([1-9]\d*|@|ARGUMENTS\b)|\{([1-9]\d*|@|ARGUMENTS)(?::-([^}]*))?\}|\{@:(\d+)(?::(\d+))?\})/g;
+const PLACEHOLDER =
+  /\$(?:([1-9]\d*|@|ARGUMENTS\b)|\{([1-9]\d*|@|ARGUMENTS)(?::-([^}]{0,2000}))?\}|\{@:(\d+)(?::(\d+))?\})/g;
 
 /** One pass, so that arguments stay as typed. A template without placeholders gets them at its end. */
 export function expand(template: string, args: string): string {

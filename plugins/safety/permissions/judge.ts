@@ -1,9 +1,10 @@
+import { fitsPieces } from "tenon/plugin-api/kit/name-patterns";
 import type { Access } from "tenon/plugin-api/sandbox";
 import type { NetEffect, Reach } from "tenon/plugin-api/tools";
 import { ruledOut, type Concern, type Situation } from "./concern.ts";
 import { judgeByRules } from "./judge-path.ts";
 import { REGISTRIES } from "./presets.ts";
-import { covers, isBare, rulesFor, UNSTATED, type Rule } from "./rules.ts";
+import { covers, isBare, rulesFor, UNSTATED, type Rule, speaksOf } from "./rules.ts";
 
 /** Deny and ask rules that name the tool as a whole. The classes are judged with their effects. */
 export function judgeTool({ tool, policy }: Situation): Concern[] {
@@ -15,7 +16,7 @@ export function judgeUnknown({ tool, policy: { mode, rules } }: Situation): Conc
   const action = "do things that its tool does not state";
   const narrow = tool + UNSTATED;
   const find = (list: readonly Rule[]): Rule[] =>
-    list.filter(({ name, nameMatcher }) => nameMatcher.test(name.endsWith(UNSTATED) ? narrow : tool));
+    list.filter((rule) => speaksOf(rule, rule.name.endsWith(UNSTATED) ? narrow : tool));
   const [limit] = find(rules.deny);
   if (limit) return [{ level: isBare(limit) ? "denied" : "unchecked", action, because: limit.text }];
   if (find(rules.ask).length === 0 && find(rules.allow).some(isBare)) return [];
@@ -46,7 +47,7 @@ function judgeNetwork(
     rulesFor(rules, ...names).find((rule) => covers(rule, subject));
   const ruled = ruledOut(policy.rules, action, (rules) => find(rules, "net", tool));
   if (ruled) return [ruled];
-  const namesHost = ({ patterns }: Rule): boolean => patterns.some(({ matcher }) => !matcher.test(""));
+  const namesHost = ({ patterns }: Rule): boolean => patterns.some(({ pieces }) => !fitsPieces(pieces, ""));
   const allow = reach ? policy.rules.allow.filter(namesHost) : policy.rules.allow;
   // Allowing a shell does not open the network to its commands.
   if (find(allow, "net", ...(SHELLS.includes(tool) ? [] : [tool]))) return [];

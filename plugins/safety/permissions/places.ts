@@ -41,8 +41,8 @@ function controlPaths(root: string): string[] {
   const own = resolve(root, pointer?.trim() ?? ".git");
   const common = resolve(own, textIn(join(own, "commondir")).trim());
   const config = textIn(join(common, "config"));
-  const hooks = /^\s*hooksPath\s*=\s*"?([^"\r\n]+)/im.exec(config)?.[1]?.trim();
-  const included = [...config.matchAll(/^\s*path\s*=\s*"?([^"\r\n]+)/gim)].map(([, file = ""]) =>
+  const hooks = /^[ \t]*hooksPath\s*=\s*"?([^"\r\n]+)/im.exec(config)?.[1]?.trim();
+  const included = [...config.matchAll(/^[ \t]*path\s*=\s*"?([^"\r\n]+)/gim)].map(([, file = ""]) =>
     resolveTyped(file.trim(), common),
   );
   const hookDirectories = [join(common, "hooks"), ...(hooks ? [resolveTyped(hooks, root)] : [])];

@@ -6,7 +6,7 @@ import { Tools } from "tenon/plugin-api/tools";
 import { Workspace } from "tenon/plugin-api/workspace";
 import { alwaysAllowed } from "./always.ts";
 import type { Policy } from "./concern.ts";
-import { CLASSES, LISTS, parseRule, UNSTATED, type Rule } from "./rules.ts";
+import { CLASSES, LISTS, parseRule, UNSTATED, type Rule, speaksOf } from "./rules.ts";
 
 interface Configured extends Readonly<Record<(typeof LISTS)[number], readonly string[]>> {
   readonly mode: PermissionMode;
@@ -37,7 +37,7 @@ export function checkedRule(text: string, scope: Scope): Rule {
   const rule = parseRule(text);
   const known = [...CLASSES, ...scope.list(Tools).keys()];
   const suffix = rule.name.endsWith(UNSTATED) ? UNSTATED : "";
-  if (known.some((name) => rule.nameMatcher.test(name + suffix))) return rule;
+  if (known.some((name) => speaksOf(rule, name + suffix))) return rule;
   // A server's tools are known only once it has answered, so its own plugin checks these.
   if (rule.name.startsWith("mcp__")) return rule;
   const problem = `The permission rule ${JSON.stringify(text)} names no tool of this run.`;

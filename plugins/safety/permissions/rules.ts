@@ -1,5 +1,5 @@
 import { UsageError } from "tenon/plugin-api";
-import { usualSpelling } from "tenon/plugin-api/kit/name-patterns";
+import { fitsPieces, usualSpelling } from "tenon/plugin-api/kit/name-patterns";
 import { REGISTRIES, VERIFY } from "./presets.ts";
 
 export interface Rule {
@@ -7,15 +7,16 @@ export interface Rule {
   readonly text: string;
   /** A tool or a class, in lower case. */
   readonly name: string;
-  readonly nameMatcher: RegExp;
+  /** Its spellings, each cut at the wildcards. */
+  readonly spellings: readonly (readonly string[])[];
   /** With presets expanded. Without any, the rule covers all that its name does. */
   readonly patterns: readonly Pattern[];
 }
 
 export interface Pattern {
   readonly text: string;
-  /** For commands and hosts. Paths are matched as globs. */
-  readonly matcher: RegExp;
+  /** What lies between the wildcards, for commands and hosts. Paths are matched as globs. */
+  readonly pieces: readonly string[];
   /** What comes before the first wildcard. */
   readonly start: string;
 }
@@ -33,16 +34,11 @@ const HOST = /^([a-z\d_*.-]+|[\da-f]*:[\da-f]*:[\da-f:.]*|localhost:(\d+|\*))$/;
 /** `*` is any text and `\*` a star. A closing ` *` also matches no arguments at all. */
 function compile(text: string): Pattern {
   const pieces = text.split(/(?<!\\)\*+/).map((piece) => piece.replaceAll("\\*", "*"));
-  const escaped = pieces.map((piece) => piece.replace(/[^\w ]/g, "\\$&"));
-  const last = escaped.length > 1 ? escaped.pop() : undefined;
-  const [first = "", ...middle] = escaped;
-  // Taking each middle piece where it first occurs, for good, keeps matching linear.
-  const body = first + middle.map((piece, index) => `(?=(.*?${piece}))(?:\\${index + 1})`).join("");
-  const source = last === undefined ? `${body} ` : last === "" ? `${body}.*` : `${body}.*${last} `;
-  return { text, matcher: new RegExp(`^${source}$`, "s"), start: pieces[0] ?? "" };
+  const isOpen = pieces.length > 1 && pieces.at(-1) === "";
+  return { text, pieces: isOpen ? pieces : pieces.with(-1, `${pieces.at(-1)} `), start: pieces[0] ?? "" };
 }
 
-export const matches = ({ matcher }: Pattern, subject: string): boolean => matcher.test(`${subject} `);
+export const matches = ({ pieces }: Pattern, subject: string): boolean => fitsPieces(pieces, `${subject} `);
 
 export function parseRule(text: string): Rule {
   const fail = (problem: string): UsageError =>
@@ -57,7 +53,7 @@ export function parseRule(text: string): Rule {
   const [name, pattern] = [typedName.toLowerCase(), typedPattern?.trim()];
   if (pattern === undefined) return ruleOf(text, name, []);
   if (pattern === "") throw fail("has an empty pattern");
-  if (/^[^(]*\)\s*,?\s*[\w-]+\(/.test(pattern)) throw fail("holds several rules; give each on its own");
+  if (/^[^(]*\)[\s,]*[\w-]+\(/.test(pattern)) throw fail("holds several rules; give each on its own");
   if (name === "merge") throw fail("takes no pattern");
   if (name === "bash" && /^[\w./ -]+:\*$/.test(pattern))
     throw fail("needs a space in place of the colon, or no colon before the *");
@@ -71,14 +67,17 @@ function ruleOf(text: string, name: string, patterns: readonly string[]): Rule {
   return {
     text,
     name,
-    nameMatcher: new RegExp(`^(${name}|${usualSpelling(name)})$`.replace(/\*+/g, ".*"), "i"),
+    spellings: [name, usualSpelling(name)].map((spelling) => spelling.split("*")),
     patterns: patterns.map(compile),
   };
 }
 
+export const speaksOf = ({ spellings }: Rule, name: string): boolean =>
+  spellings.some((pieces) => fitsPieces(pieces, name.toLowerCase()));
+
 /** The rules that speak of any of these tools or classes. */
 export const rulesFor = (rules: readonly Rule[], ...names: string[]): Rule[] =>
-  rules.filter(({ nameMatcher }) => names.some((name) => nameMatcher.test(name)));
+  rules.filter((rule) => names.some((name) => speaksOf(rule, name)));
 
 export const isBare = ({ patterns }: Rule): boolean => patterns.length === 0;
 

@@ -25,7 +25,7 @@ const CACHES = {
 const HARMLESS = /^GIT_(?:AUTHOR_(?:NAME|EMAIL|DATE)|CONFIG_KEY_\d+)$/;
 const OF_THE_HOST =
   /^(?:(?:https?|all|no|ftp)_proxy|npm_config_(?:(?:https?_|no)?proxy|cache)|NODE_COMPILE_CACHE|XDG_RUNTIME_DIR|DBUS_\w+)$/i;
-const HOLDS_LOGIN = /:\/\/[^/\s@]*:[^/\s@]*@|^https?:\/\/[^/\s@]+@|^authorization:/i;
+const HOLDS_LOGIN = /:\/\/[^/\s@:]*:[^/\s@]*@|^https?:\/\/[^/\s@]+@|^authorization:/i;
 
 const isKept = ([name, value = ""]: [string, string | undefined]): boolean =>
   (HARMLESS.test(name) || !SECRET_NAME.test(name)) && !OF_THE_HOST.test(name) && !HOLDS_LOGIN.test(value);

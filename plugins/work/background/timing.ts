@@ -14,6 +14,7 @@ function find({ schedule, timezone }: Timing, after: number): number | undefined
   if (every === undefined) return new Cron(schedule, { timezone }).nextRun(new Date(after))?.getTime();
   const interval = ms(every as ms.StringValue);
   if (!(interval >= 1000)) throw new Error("an interval needs a unit, and is at least 1s.");
+  if (interval > ms("100y")) throw new Error("an interval is at most 100y.");
   return after + Math.round(interval);
 }
 

@@ -1,5 +1,4 @@
 // The commands that start work.
-import { readFileSync, statSync } from "node:fs";
 import { Host, UsageError, type Scope } from "tenon/plugin-api";
 import { Agent, type SessionOptions } from "tenon/plugin-api/agent";
 import { Args, Terminal } from "tenon/plugin-api/cli";
@@ -7,7 +6,8 @@ import { carryFlags } from "tenon/plugin-api/kit/carried-flags";
 import { startDeadline } from "tenon/plugin-api/kit/deadline";
 import { resolveTyped } from "tenon/plugin-api/kit/paths";
 import { printReport } from "tenon/plugin-api/kit/report";
-import { oneLine, printable, requireText } from "tenon/plugin-api/kit/text";
+import { oneLine, printable } from "tenon/plugin-api/kit/text";
+import { readUserFile } from "tenon/plugin-api/kit/user-files";
 import { maskingIn } from "tenon/plugin-api/kit/verify-command";
 import { Daemon } from "tenon/plugin-api/serve";
 import { readPlanFile } from "./format/read.ts";
@@ -119,8 +119,7 @@ function checkOf(typed: string): LabelledCheck {
 function goalOf(scope: Scope): string {
   const args = scope.use(Args);
   const file = args.has("goal-file") ? pathOf(scope, args.string("goal-file") ?? "") : undefined;
-  if (file && !statSync(file, { throwIfNoEntry: false })) throw usage(`There is no file ${file}.`);
-  const goal = (file ? requireText(readFileSync(file), file) : args.string("goal"))?.trim();
+  const goal = (file ? readUserFile(file, { mayBePipe: true }) : args.string("goal"))?.trim();
   if (!goal || goal.length > 50_000)
     throw usage("A run needs a goal, of up to 50,000 characters.", "Pass --goal or --goal-file.");
   return goal;

@@ -18,7 +18,7 @@ export const clean = (text: string): string => printable(text).replaceAll("\t", 
 export const cleanVisibly = (text: string): string =>
   clean(text.replaceAll("\x1b", "␛").replace(/[\x80-\x9f]/g, "\ufffd"));
 
-export const singleRow = (text: string): string => cleanVisibly(text).replace(/\s*\n\s*/g, " ");
+export const singleRow = (text: string): string => cleanVisibly(text).replace(/(?<!\s)\s*\n\s*/g, " ");
 
 /** Code breaks at any cell, and prose between words. */
 export function wrap(text: string, width: number, kind: "prose" | "code" = "prose"): string[] {

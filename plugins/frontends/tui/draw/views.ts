@@ -33,7 +33,7 @@ function draw(view: View, look: Look, heading: string): string[] {
     case "markdown":
       return markdownRows(view.text, look);
     case "code":
-      return codeRows(clean(view.text).replace(/\n+$/, ""), view.language, look);
+      return codeRows(clean(view.text).replace(/(?<!\n)\n+$/, ""), view.language, look);
     case "diff":
       return diffRows(view.text, look, heading);
     case "table":

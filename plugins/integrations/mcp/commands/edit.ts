@@ -1,9 +1,9 @@
-import { existsSync, readFileSync } from "node:fs";
 import { Host, messageOf, UsageError, type Scope } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { valueAt } from "tenon/plugin-api/kit/records";
 import { printReport } from "tenon/plugin-api/kit/report";
+import { readOptionalFile } from "tenon/plugin-api/kit/user-files";
 import { parseConfig } from "../config.ts";
 import { complete, readEntry } from "../entry.ts";
 import { chosenLayer, fileOf, refuseClash, saveServers } from "./save.ts";
@@ -103,7 +103,7 @@ export function addJson(scope: Scope): Promise<void> {
 export async function remove(scope: Scope): Promise<void> {
   const [[name = ""], layer] = [wordsOf(scope), chosenLayer(scope)];
   const file = fileOf(scope, layer);
-  if (!existsSync(file) || !Object.hasOwn(parseConfig(readFileSync(file, "utf8"), file).servers, name)) {
+  if (!Object.hasOwn(parseConfig(readOptionalFile(file), file).servers, name)) {
     const remedy =
       layer === "user" ? "For a project's server, add --local." : "For your own server, leave out --local.";
     throw new UsageError(`There is no MCP server "${name}" in ${file}.`, { code: "unknown_mcp_server", remedy });

@@ -1,12 +1,13 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { explain, Host, messageOf, UsageError, type Scope } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
+import { MB } from "tenon/plugin-api/kit/limits";
 import { projectRoot, resolveTyped } from "tenon/plugin-api/kit/paths";
 import { printReport } from "tenon/plugin-api/kit/report";
-import { requireText } from "tenon/plugin-api/kit/text";
+import { readOptionalFile, readUserFile } from "tenon/plugin-api/kit/user-files";
 import type { McpServer } from "tenon/plugin-api/mcp";
 import { parseConfig } from "../config.ts";
 import { complete, readEntry } from "../entry.ts";
@@ -24,9 +25,8 @@ interface Outcome {
 }
 
 function readServers(file: string, project: string, isNamed: boolean): [string, unknown][] {
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
-    throw new UsageError(`There is no file at ${file}.`, { code: "file_not_found" });
-  const servers = serversIn(parseJsonc(requireText(readFileSync(file), file), file), project);
+  // Claude Code keeps its history of prompts in the same file.
+  const servers = serversIn(parseJsonc(readUserFile(file, { maxBytes: 128 * MB }), file), project);
   if (servers || !isNamed) return servers ?? [];
   throw new UsageError(`${file} has no "mcpServers" or "servers" object.`, { code: "no_mcp_servers" });
 }
@@ -63,7 +63,7 @@ export async function importServers(scope: Scope): Promise<number> {
   const named = wordsOf(scope).map((path) => resolveTyped(path, cwd));
   const sources =
     named.length > 0 ? named : userFiles(env["HOME"] || homedir(), env).filter((path) => existsSync(path));
-  const existing = Object.keys(parseConfig(existsSync(file) ? readFileSync(file, "utf8") : "", file).servers);
+  const existing = Object.keys(parseConfig(readOptionalFile(file), file).servers);
   const taken = args.has("replace") ? [] : existing;
   const [outcomes, problems]: [Outcome[], string[]] = [[], []];
   for (const source of sources) {

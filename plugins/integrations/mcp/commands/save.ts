@@ -1,7 +1,8 @@
+import { join } from "node:path";
 import { Settings, type Scope } from "tenon/plugin-api";
 import { Args } from "tenon/plugin-api/cli";
 import { editJsonc, type Change } from "tenon/plugin-api/kit/jsonc-edit";
-import { join } from "node:path";
+import { findFile } from "tenon/plugin-api/kit/user-files";
 import { parseConfig } from "../config.ts";
 import { badEntry, namespaceOf } from "../entry.ts";
 import { FILE, type ConfigFile } from "../files.ts";
@@ -10,7 +11,10 @@ export type Layer = ConfigFile["layer"];
 
 export const chosenLayer = (scope: Scope): Layer => (scope.use(Args).has("local") ? "project" : "user");
 
-export const fileOf = (scope: Scope, layer: Layer): string => join(scope.use(Settings).directoryOf(layer), FILE);
+export function fileOf(scope: Scope, layer: Layer): string {
+  const directory = scope.use(Settings).directoryOf(layer);
+  return findFile(directory, FILE) ?? join(directory, FILE);
+}
 
 /** Edits mcp.json under a lock, keeping its comments. The paths of the changes start at a server's name. */
 export function saveServers(

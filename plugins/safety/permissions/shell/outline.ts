@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { MAX_NESTING } from "tenon/plugin-api/kit/limits";
 import { forEachChild, parse, type Command, type Redirect, type SyntaxNode } from "unbash";
 import { behaviourOf, type Operand } from "./programs.ts";
 import { isKnown, literal, operandsOf, SUPPLIED, wordOf, type Word } from "./words.ts";
@@ -37,12 +38,15 @@ const DEVICE = /^\/dev\/(null|stdin|stdout|stderr|fd\/[012])$/;
 
 export function outlineOf(command: string): Outline {
   const outline: Outline = { parts: [], operands: [], moves: [], isOpaque: false, isIrregular: false };
-  addScript(outline, command, { depth: 0, repeats: false, source: command });
+  addScript(outline, command, { depth: 0, nesting: 0, repeats: false, source: command });
   return outline;
 }
 
 interface Context {
+  /** How many programs wrap this one. */
   readonly depth: number;
+  /** How many nodes lie around this one. */
+  readonly nesting: number;
   /** In a loop or a function. */
   readonly repeats: boolean;
   /** The text that the positions of nodes refer to. */
@@ -55,7 +59,9 @@ function addScript(outline: Outline, script: string, context: Context): void {
 }
 
 function visit(outline: Outline, node: SyntaxNode, outer: Context): void {
-  const context = node.type === "Script" && node.source !== undefined ? { ...outer, source: node.source } : outer;
+  if (outer.nesting > MAX_NESTING) return void (outline.isOpaque = true);
+  const source = node.type === "Script" ? (node.source ?? outer.source) : outer.source;
+  const context = { ...outer, source, nesting: outer.nesting + 1 };
   outline.isOpaque ||= hidesCode(node) || (node.type === "Command" && hasStrayParenthesis(node, context.source));
   outline.isIrregular ||= isIrregular(node);
   if (node.type === "Command") addCommand(outline, wordsOf(node), context);

@@ -1,21 +1,13 @@
-import { readFileSync, statSync } from "node:fs";
 import { Ajv, type ErrorObject } from "ajv";
 import { UsageError } from "tenon/plugin-api";
+import { MAX_YAML_BYTES } from "tenon/plugin-api/kit/limits";
 import { isRecord } from "tenon/plugin-api/kit/records";
-import { requireText } from "tenon/plugin-api/kit/text";
-import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from "yaml";
+import { placeIn, readUserFile } from "tenon/plugin-api/kit/user-files";
+import { parseYaml } from "tenon/plugin-api/kit/yaml";
+import { isMap, isNode, isScalar, type Document } from "yaml";
 import { planProblems, workflowProblems } from "./rules.ts";
 import { PLAN, WORKFLOW } from "./schemas.ts";
 import type { Plan, Problem, Workflow } from "./types.ts";
-
-const MAX_BYTES = 2 ** 20;
-
-/** Slips for which the parser's own message points somewhere else. */
-const SLIPS = [
-  [/^```/m, "this is a Markdown code fence. Remove it, and the one that closes it"],
-  [/^ *\t/m, "this line is indented with a tab. Use spaces"],
-  [/[:-][\u00a0\u3000]|^ *[\u00a0\u3000]/m, "there is a no-break or wide space here. Use a plain one"],
-] as const;
 
 export interface PlanFile {
   readonly path: string;
@@ -70,29 +62,13 @@ const invalidPlan = (lines: readonly string[]): UsageError =>
 
 /** `more` adds the rules that depend on the command line or on earlier runs. */
 export function readPlanFile(path: string, more: (content: Plan | Workflow) => Problem[] = () => []): PlanFile {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats?.isFile()) throw new UsageError(`There is no file ${path}.`, { code: "file_not_found" });
-  if (stats.size > MAX_BYTES) throw invalidPlan([`${path} is larger than the limit of 1 MB.`]);
-  const text = requireText(readFileSync(path), path).replaceAll("\r", "\n");
-  const lineCounter = new LineCounter();
+  const text = readUserFile(path, { maxBytes: MAX_YAML_BYTES });
   // Every value here is text, so `true` is a command and `1` an id.
-  const document = parseDocument(text, { schema: "failsafe", lineCounter, prettyErrors: false });
-  const at = (offset: number, message: string): string => {
-    const { line, col } = lineCounter.linePos(offset);
-    return `${path}:${line}:${col}: ${message}`;
-  };
-  // An unquoted `! grep x` would be read as a tag, and lose its negation.
-  const tagged: string[] = [];
-  visit(document, {
-    Node(_, { tag, range }) {
-      if (tag) tagged.push(at(range?.[0] ?? 0, "a value that starts with ! must be in quotes"));
-    },
-  });
-  const syntax = [...document.errors.map(({ pos, message }) => at(pos[0], message)), ...tagged];
-  const slips = SLIPS.flatMap(([pattern, message]) => (pattern.test(text) ? [at(text.search(pattern), message)] : []));
-  if (syntax.length > 0) throw invalidPlan([...slips, ...syntax].slice(0, 5));
+  const { document, value, faults } = parseYaml(text, path, "failsafe");
+  const at = (offset: number, message: string): string => `${placeIn(path, text, offset)}: ${message}`;
+  if (faults.length > 0) throw invalidPlan(faults.slice(0, 5).map(({ offset, message }) => at(offset, message)));
 
-  const content = document.toJS();
+  const content = value as Plan | Workflow;
   const found = problemsIn(content);
   const problems = found.length > 0 ? found : more(content);
   if (problems.length > 0)

@@ -4,7 +4,8 @@ import type { Move, Outcome, TaskRecord } from "./state.ts";
 import { escalate } from "./triage.ts";
 
 /** What differs between two runs that mean the same: durations, clock times, and the name of the log. */
-const INCIDENTAL = /\d[\d.]* ?(?:[µmn]?s|sec|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d[\d.]*|\S+\.log\b/g;
+const INCIDENTAL =
+  /\d[\d.]{0,30} ?(?:[µmn]?s|sec|seconds)\b|duration_ms:? [\d.]+|\d\d:\d\d:\d\d[\d.]*|(?<!\S)\S+\.log\b/g;
 
 function describe({ check, exitCode, output }: CheckResult): string {
   const wanted = `${check.fails ? "a failure" : `exit code ${check.exitCode ?? 0}`}${check.output ? ` and output that matches /${check.output}/` : ""}`;
