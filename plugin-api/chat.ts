@@ -76,7 +76,7 @@ export interface ChatOptions {
   readonly onboarding?: boolean;
   /** Called with each session's scope before the session opens. */
   readonly setUp?: SessionOptions["setUp"];
-  /** The first session, in place of the command line's. The command line's prompts are then not sent. */
+  /** The first session, in place of the command line's. The command line's prompts are then not sent. Later sessions keep its `settings`. */
   readonly session?: Parameters<Chat["open"]>[0];
   /** Its sessions have no `Ui` and fire no `ChatOpened`, as in a headless run. `ui` still hears of failures. */
   readonly unattended?: boolean | undefined;

@@ -3,7 +3,7 @@ import type { SessionOptions } from "./agent.ts";
 import type { Chat } from "./chat.ts";
 import type { SessionEvent } from "./events.ts";
 import type { Scope, Undo } from "./scope.ts";
-import { defineGuard, defineService } from "./tokens.ts";
+import { defineGuard, defineService, defineTransform } from "./tokens.ts";
 import type { Picker, Question, Slot, TextRequest } from "./ui.ts";
 import type { View } from "./views.ts";
 
@@ -54,13 +54,17 @@ export interface LiveOptions extends Pick<SessionOptions, "target" | "cwd" | "mo
   readonly door: string;
   /** The session has no `Ui`, so what needs approval is refused, as in a headless run. */
   readonly unattended?: boolean;
-  /** When another door asks for the session, this chat ends its work and closes, so that that door's options hold. */
+  /** Joins another door's chat as it is. If it opens its own, that ends its work and closes when another door asks. */
   readonly givesWay?: boolean;
 }
 
 /** A chat that nobody watches and that has nothing to do is closed after a while. Its session can be opened again. */
 export interface LiveChats {
-  /** If the target is `named` or `existing` and that session is live, it is that chat, with the options that it has. */
+  /**
+   * If the target is `named` or `existing` and that session is live, it is that chat, with the options that it has.
+   * Another door's chat is closed first or, if it has work, the opening fails with `session_in_use`.
+   * A session that a `named` target creates has the door as its role, so `tenon -c` passes it over.
+   */
   open(scope: Scope, options: LiveOptions): Promise<LiveChat>;
   /** By the id of its current session. */
   get(sessionId: string): LiveChat | undefined;
@@ -70,6 +74,19 @@ export interface LiveChats {
 }
 
 export const LiveChats = defineService<LiveChats>("live-chats");
+
+/** Rewrites the options of a chat that is about to open. */
+export const LiveOpening = defineTransform<LiveOptions>("live.opening");
+
+/** A user's choices, such as the permission mode, which must outlast a chat that closes behind their back. */
+export interface KeptChoices {
+  /** It may come from an imported session, so use it only to narrow what is allowed. */
+  get(name: string): string | undefined;
+  set(name: string, value: string): void;
+}
+
+/** Provided in the scope of each session of a live chat. */
+export const KeptChoices = defineService<KeptChoices>("kept-choices");
 
 /** Asked in the scope of a session that runs no turn and no job. A refusal says that it still has work, and keeps it open. */
 export const ChatIdle = defineGuard<undefined>("chat.idle");

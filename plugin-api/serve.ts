@@ -88,7 +88,7 @@ export const DaemonJobs = definePoint<DaemonJob>("daemonJobs");
 export interface Daemon {
   /** Nothing if it is not running. */
   status(): Promise<{ readonly pid: number; readonly url: string; readonly startedAt: number } | undefined>;
-  /** Starts it if need be. */
+  /** Starts it if need be. One that runs reloads if its settings have changed, and this rejects if it cannot. */
   start(): Promise<void>;
   /** Calls a route, such as `POST /api/agents`, over the local socket. Rejects unless it runs and the status is 2xx. */
   call(route: string, body?: unknown, signal?: AbortSignal): Promise<Response>;

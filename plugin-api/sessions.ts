@@ -103,7 +103,7 @@ export type SessionTarget =
   | { readonly kind: "fork"; readonly id: string; readonly entryId?: string | null; readonly project?: string }
   /** By id, the start of one, or a session file. Of another project's session, the user is offered a copy. */
   | { readonly kind: "existing"; readonly id: string; readonly project?: string }
-  /** Creates the session if it is absent. With a `role` it is listed as a thread is, and is never the `latest`. */
+  /** Creates the session if it is absent. With a `role` it is never the `latest`. */
   | { readonly kind: "named"; readonly id: string; readonly role?: string | undefined };
 
 export interface Sessions {

@@ -6,6 +6,7 @@ import { Host } from "../host.ts";
 import type { Scope } from "../scope.ts";
 import { Settings, type SettingValues } from "../settings.ts";
 import { defineSetting } from "../tokens.ts";
+import { startDeadline } from "./deadline.ts";
 import { resolveTyped, workingDirectory } from "./paths.ts";
 import { valueAt } from "./records.ts";
 
@@ -39,6 +40,8 @@ export function carryFlags(scope: Scope): Carried {
       remedy: other === "api-key" ? "Use --api-key-env, or `tenon auth set`." : "Give it to `tenon daemon start`.",
     });
   }
+  // A bad duration is told now, and not each time that the work starts.
+  clearTimeout(startDeadline(args.string("timeout"), new AbortController()));
   const addDirs = args.has("add-dir") && settings.get(AddedDirectories).map((path) => resolveTyped(path, cwd));
   return {
     cwd,

@@ -111,9 +111,10 @@ export class SessionChat implements Chat {
     const isLeaving = previous?.closing.aborted === false;
     const refusal = isLeaving && (await previous.scope.guard(ChatLeaving, options.target ?? { kind: "new" }));
     if (refusal) throw new TenonError(refusal.reason, { code: "switch_refused", remedy: refusal.remedy });
+    const settings = [this.settings, this.#options.session?.settings, options.settings];
     const session = await this.#scope.use(Agent).open({
       ...options,
-      settings: (this.settings ?? options.settings) && { ...this.settings, ...options.settings },
+      settings: settings.some(Boolean) ? Object.assign({}, ...settings) : undefined,
       setUp: (scope) => {
         if (!this.#options.unattended) scope.provide(Ui, this.#options.ui);
         scope.provide(Chat, this);

@@ -1,7 +1,8 @@
-import { Host, messageOf, type Scope, type Undo } from "tenon/plugin-api";
-import type { Session } from "tenon/plugin-api/agent";
+import { Host, messageOf, TenonError, type Awaitable, type Scope, type Undo } from "tenon/plugin-api";
+import { Session } from "tenon/plugin-api/agent";
 import { Chats, type Chat } from "tenon/plugin-api/chat";
-import { ChatIdle, type LiveChat, type LiveEvent, type LiveOptions } from "tenon/plugin-api/live";
+import { ChatIdle, KeptChoices, type LiveChat, type LiveEvent, type LiveOptions } from "tenon/plugin-api/live";
+import { Choices } from "./choices.ts";
 import { HeldUi } from "./ui.ts";
 
 export class HeldChat implements LiveChat {
@@ -12,6 +13,7 @@ export class HeldChat implements LiveChat {
   isRetired = false;
   givesWay = false;
   readonly #host: Host;
+  readonly #choices = new Choices();
   /** Each with whether it keeps the chat open. */
   readonly #listeners = new Map<(event: LiveEvent) => void, boolean>();
   readonly #ui = new HeldUi((event) => this.#emit(event));
@@ -28,7 +30,14 @@ export class HeldChat implements LiveChat {
     const held = new HeldChat(door, scope.use(Host));
     held.givesWay = givesWay;
     const chats = await scope.load(Chats);
-    held.chat = await chats.start(scope, { ui: held.#ui, unattended, setUp, session });
+    function setUpSession(inner: Scope): Awaitable<void> {
+      inner.provide(KeptChoices, {
+        get: (name) => held.#choices.get(name, inner.use(Session)),
+        set: (name, value) => held.#choices.set(name, value, inner.use(Session)),
+      });
+      return setUp?.(inner);
+    }
+    held.chat = await chats.start(scope, { ui: held.#ui, unattended, setUp: setUpSession, session });
     held.#follow(held.chat.session);
     held.chat.onSession((next) => held.#follow(next));
     void held.chat.closed.then(() => held.#emit({ type: "chat_closed" }));
@@ -45,9 +54,13 @@ export class HeldChat implements LiveChat {
 
   /** Whether nothing shows that it is needed. A watcher does not keep a retired chat. */
   get isQuiet(): boolean {
-    const { busy, jobs } = this.chat.session;
     const isWatched = !this.isRetired && [...this.#listeners.values()].includes(true);
-    return !busy && jobs.length + this.dialogs.length === 0 && !isWatched;
+    return !this.#hasWork && !isWatched;
+  }
+
+  get #hasWork(): boolean {
+    const { busy, jobs } = this.chat.session;
+    return busy || jobs.length + this.dialogs.length > 0;
   }
 
   answer(dialogId: string, value: string | undefined, action?: string): boolean {
@@ -68,8 +81,23 @@ export class HeldChat implements LiveChat {
     else if (this.isQuiet && usedAt === this.usedAt) await this.chat.close();
   }
 
+  /** Closes it for another door. */
+  async giveUp(): Promise<void> {
+    const { session } = this.chat;
+    if (this.givesWay) await session.settled();
+    else if ((await session.scope.guard(ChatIdle, undefined)) || this.#hasWork) {
+      throw new TenonError(`Session ${session.log.id} is at work for "${this.door}".`, {
+        code: "session_in_use",
+        remedy: "Wait, or use another session.",
+      });
+    }
+    await this.chat.close();
+  }
+
   #follow(session: Session): void {
+    this.#choices.record(session);
     session.subscribe((event) => {
+      if (event.type === "agent_start") this.#choices.record(session);
       if (event.type === "agent_settled") this.usedAt = Date.now();
       this.#emit(event);
     });

@@ -1,5 +1,5 @@
 import { definePlugin, defineService, defineSetting, explain, Host, Settings, type Scope } from "tenon/plugin-api";
-import { LiveChats, type LiveOptions } from "tenon/plugin-api/live";
+import { LiveChats, LiveOpening, type LiveOptions } from "tenon/plugin-api/live";
 import { HeldChat } from "./held-chat.ts";
 
 const Limits = defineSetting<{ readonly idleSeconds: number; readonly maxIdle: number }>("liveChats");
@@ -19,9 +19,8 @@ class Hub implements LiveChats {
     const opening = this.#opening.get(target.id) ?? this.#findOrStart(target.id, scope, options);
     this.#opening.set(target.id, opening);
     const held = await opening.finally(() => this.#opening.delete(target.id));
-    if (!held.givesWay || held.door === options.door) return held;
-    await held.chat.session.settled();
-    await held.chat.close();
+    if (options.givesWay || held.door === options.door) return held;
+    await held.giveUp();
     return this.open(scope, options);
   }
 
@@ -50,7 +49,9 @@ class Hub implements LiveChats {
   }
 
   async #start(scope: Scope, options: LiveOptions): Promise<HeldChat> {
-    const held = await HeldChat.open(scope, options);
+    const { target, door } = options;
+    const own = target?.kind === "named" ? { ...options, target: { ...target, role: target.role ?? door } } : options;
+    const held = await HeldChat.open(scope, await scope.transform(LiveOpening, own));
     this.#chats.add(held);
     void held.chat.closed.then(() => this.#chats.delete(held));
     return held;

@@ -74,7 +74,7 @@ function adopt({ store, scope, blank }: Place, row: SessionRow): Opening {
 
 async function continuation(place: Place, row: SessionRow): Promise<Opening> {
   const { store, scope, blank } = place;
-  if (row.project === blank.project || row.role !== null) return { session: row };
+  if (row.project === blank.project || (row.role !== null && row.parent_id !== null)) return { session: row };
   const isOrphan = isAbsolute(row.project) && !existsSync(row.project);
   if (isOrphan && !namedSession(store.sql, row.id, blank.project)) return adopt(place, row);
 

@@ -36,7 +36,7 @@ export function list({ sql }: Store, filter: Parameters<SessionLibrary["list"]>[
   const { project, since = 0, limit = -1, threads } = filter;
   const text = `
     SELECT * FROM sessions
-    WHERE updated_at >= @since ${project === undefined ? "" : "AND project = @project"} ${threads ? "" : "AND role IS NULL"}
+    WHERE updated_at >= @since ${project === undefined ? "" : "AND project = @project"} ${threads ? "" : "AND (role IS NULL OR parent_id IS NULL)"}
     ORDER BY updated_at DESC, key DESC LIMIT @limit`;
   return sql.all<SessionRow>(text, { project, since, limit }).map(infoOf);
 }

@@ -51,7 +51,8 @@ export class DaemonClient implements Daemon {
 
   /** On demand it gets no flags, so that what one command allows does not become the rule for all later work. */
   async start(launch: Launch = { cwd: this.#place.root, flags: [] }): Promise<void> {
-    if (await this.status()) return;
+    const running = await this.status();
+    if (running) return this.#refresh(running);
     const [program, ...args] = argvOf(launch);
     const { fd, start } = this.#openLog();
     const { env, home } = this.#scope.use(Host);
@@ -95,6 +96,12 @@ export class DaemonClient implements Daemon {
     if (answer.statusCode !== 401) throw new (answer.statusCode === 400 ? UsageError : TenonError)(message, { code });
     const remedy = "Set TENON_SERVE_TOKEN as it was when the daemon started.";
     throw new TenonError("The daemon has another token.", { code, remedy });
+  }
+
+  async #refresh({ version }: Status): Promise<void> {
+    const host = this.#scope.use(Host);
+    if (version !== host.version) host.warn(`The daemon still runs version ${version}. Run \`tenon daemon restart\`.`);
+    await this.call("POST /api/daemon/refresh");
   }
 
   #isLocked(): boolean {

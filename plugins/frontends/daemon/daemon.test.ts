@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, rmSync, statSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { launch } from "../../../fixtures/cli.ts";
+import { launch, processesOf } from "../../../fixtures/cli.ts";
 import { withDaemon } from "../../../fixtures/daemon.ts";
 import { callTool, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
@@ -45,7 +45,7 @@ test("the socket is private and needs the token, and only it controls the daemon
 test("a reload brings new rules to open sessions, and broken settings leave the old ones", async () => {
   const read = [callTool("read", { path: "a.txt" }), reply("Done.")];
   const { project, model, modelArgs, run, json } = await withDaemon(
-    [...read, ...read],
+    [...read, ...read, callTool("mine", {}), reply("Thanks.")],
     new Project({ "a.txt": "alpha" }),
   );
   const [{ url }, { token }] = [await json("daemon", "start", ...modelArgs), await json("serve", "token")];
@@ -71,6 +71,22 @@ test("a reload brings new rules to open sessions, and broken settings leave the 
   project.write({ "../home/settings.json": { permissions: { deny: ["read(./a.txt)"] } } });
   expect((await run("daemon", "reload")).code).toBe(0);
   expect([await readsIt(), model.requests.length]).toEqual([false, 4]);
+
+  async function send(message) {
+    const body = JSON.stringify({ messages: [message], tools: [{ function: { name: "mine" } }] });
+    const init = { method: "POST", headers: { ...headers, "x-session-id": "s" }, body };
+    return (await (await fetch(`${url}/v1/chat/completions`, init)).json()).choices?.[0].message;
+  }
+  const [call] = (await send({ role: "user", content: "go" })).tool_calls;
+  await run("daemon", "reload");
+  expect(await send({ role: "tool", tool_call_id: call.id, content: "late" })).toMatchObject({ content: "Thanks." });
+});
+
+test("a daemon whose project is removed stops", async () => {
+  const { project, run } = await withDaemon();
+  expect((await run("daemon", "start")).code).toBe(0);
+  rmSync(project.cwd, { recursive: true });
+  await expect.poll(() => processesOf(project)).toEqual([]);
 });
 
 test("a daemon that cannot start says why", async () => {

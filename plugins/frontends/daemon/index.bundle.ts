@@ -77,6 +77,7 @@ export default definePlugin((ctx) => {
     "GET /api/daemon": control(() => {}),
     "POST /api/daemon/stop": control((running) => running.stop()),
     "POST /api/daemon/reload": control((running) => running.reload()),
+    "POST /api/daemon/refresh": control((running) => running.refresh()),
     "GET /api/questions": listQuestions,
     "POST /api/questions/:id": answerQuestion,
   };

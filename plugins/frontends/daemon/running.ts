@@ -1,6 +1,7 @@
 // The daemon itself.
 import { addAbortListener, once } from "node:events";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, defineService, explain, Host, Plugins, Settings, TenonError, type Scope } from "tenon/plugin-api";
 import { Terminal } from "tenon/plugin-api/cli";
@@ -13,6 +14,7 @@ import { launchOf } from "./launch.ts";
 import { placeOf } from "./place.ts";
 
 const RETRY_JOB_MS = 30_000;
+const CHECK_PLACE_MS = 2000;
 /** Systems cut a socket's path off at 104 or 108 bytes. */
 const MAX_SOCKET_PATH = 103;
 
@@ -20,6 +22,8 @@ export interface Running {
   readonly status: Status;
   stop(): void;
   reload(): Promise<void>;
+  /** Reloads if a file with settings has changed. */
+  refresh(): Promise<void>;
 }
 
 /** Provided in the command's scope, where it outlasts a reload. */
@@ -65,6 +69,17 @@ function listenOnPort(scope: Scope): Promise<Listening> {
   });
 }
 
+/** Changes when one of the files with settings does. */
+function settingsStamp(scope: Scope): string {
+  const settings = scope.use(Settings);
+  const files = [
+    ...(["user", "project", "local"] as const).map((file) => settings.fileOf(file)),
+    ...["models.json", "mcp.json", "trust.json"].map((name) => join(settings.directoryOf("user"), name)),
+    join(settings.directoryOf("project"), "mcp.json"),
+  ];
+  return files.map((file) => statSync(file, { throwIfNoEntry: false })?.ctimeMs).join();
+}
+
 export async function runDaemon(scope: Scope): Promise<void> {
   const { socket, lock, root } = placeOf(scope);
   if (Buffer.byteLength(socket) > MAX_SOCKET_PATH)
@@ -78,17 +93,21 @@ export async function runDaemon(scope: Scope): Promise<void> {
   const stopping = new AbortController();
   const stopped = once(stopping.signal, "abort");
   addAbortListener(signal, () => stopping.abort());
+  let stamp = settingsStamp(scope);
   const web = await listenOnPort(scope);
   let endJobs = startJobs(scope);
   let reloading = Promise.resolve();
 
   async function reload(): Promise<void> {
+    const next = settingsStamp(scope);
     await scope.use(Plugins).reload(async () => {
       await endJobs();
       if (scope.has(LiveChats)) (await scope.load(LiveChats)).retire();
       endJobs = startJobs(scope);
     });
+    stamp = next;
   }
+  const refresh = async (): Promise<void> => (stamp === settingsStamp(scope) ? undefined : reload());
   const status = {
     pid: process.pid,
     url: web.url,
@@ -100,11 +119,20 @@ export async function runDaemon(scope: Scope): Promise<void> {
     status,
     stop: () => stopping.abort(),
     reload: () => (reloading = reloading.then(reload, reload)),
+    refresh: () => (reloading = reloading.then(refresh, refresh)),
   });
   rmSync(socket, { force: true });
   const local = await scope.use(Server).listen(scope, { socket });
   stderr.write(`${localTime(Date.now())} The daemon of ${root} is process ${process.pid}, at ${web.url}\n`);
+  // No command could reach it any more, to stop it.
+  const checking = setInterval(() => {
+    const gone = [root, socket].find((path) => !existsSync(path));
+    if (gone === undefined) return;
+    stderr.write(`${localTime(Date.now())} ${gone} is gone, so the daemon stops.\n`);
+    stopping.abort();
+  }, CHECK_PLACE_MS);
 
   await stopped;
+  clearInterval(checking);
   await Promise.all([web.close(), local.close(), reloading.catch(() => {}).then(() => endJobs())]);
 }

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import OpenAI from "openai";
 import { expect, test } from "vitest";
-import { tenon } from "../../../fixtures/cli.ts";
+import { runScripted, tenon } from "../../../fixtures/cli.ts";
 import { callTool, callTools, failWith, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 import { launchServer } from "../../../fixtures/serve.ts";
@@ -96,6 +96,14 @@ test("results that come after a restart still reach the model", async () => {
   expect(second.sent()).toEqual(["user: Weather?", "assistant:", "tool: rain"]);
 });
 
+test("a history that was edited while tools waited wins too", async () => {
+  const { ask, sent } = await served([callTool("weather", { city: "Oslo" }), reply("Rain.")]);
+  const { message } = await ask([user("Weather?")], { tools: [WEATHER] }, "s");
+  const result = { role: "tool", tool_call_id: message.tool_calls[0].id, content: "rain" };
+  await ask([user("Edited"), message, result], { tools: [WEATHER] }, "s");
+  expect(sent()).toEqual(["user: Edited", "assistant:", "tool: rain"]);
+});
+
 test("a header names a session, which remembers and can be seen from the terminal", async () => {
   const { ask, sent, project } = await served([reply("One."), reply("Other."), reply("Two.")]);
   await ask([user("1")], {}, "mine");
@@ -104,6 +112,8 @@ test("a header names a session, which remembers and can be seen from the termina
 
   expect([sent(1), sent(2)]).toEqual([["user: x"], ["user: 1", "assistant: One.", "user: 2"]]);
   expect((await tenon(project, ["sessions", "show", "mine"])).stdout).toContain("Two.");
+  expect((await tenon(project, ["sessions", "list"])).stdout).toMatch(/mine.*\[api\] 1/);
+  expect((await runScripted(project, [reply("New.")], ["-c", "-p", "hi"])).stderr).toContain("no session to continue");
 });
 
 test.each([undefined, "named"])(
@@ -171,6 +181,35 @@ test("a session answers one request at a time, and a client that leaves stops it
   leaving.abort();
   await cancelled;
   expect((await ask([user("again")], {}, "s")).message.content).toBe("Back.");
+});
+
+test.each(["/mode plan", "/role plan"])("%s from the page holds for the API, and after a restart", async (text) => {
+  const write = [callTool("write", { path: "b.txt", content: "" }), reply("Refused.")];
+  const first = await served([reply("One."), ...write]);
+  await first.ask([user("1")], {}, "s");
+  await first.call("POST /api/sessions/s/input", { text });
+  await expect
+    .poll(async () => (await tenon(first.project, ["sessions", "show", "s", "--json"])).stdout)
+    .toContain('"plan"');
+  // This history shares nothing with the session, and so leaves the branch on which the choice was made.
+  await first.ask([user("p"), said("q"), user("write")], {}, "s");
+  first.child.kill("SIGKILL");
+  await first.done;
+  const second = await served(write, [], first.project);
+
+  expect((await second.ask([user("write")], {}, "s")).message.content).toBe("Refused.");
+  expect(first.project.exists("b.txt")).toBe(false);
+});
+
+test("a session that the page started is opened again under the API's rules, unless it has work", async () => {
+  const write = callTool("write", { path: "b.txt", content: "" });
+  const { call, ask, model } = await served([write, write, reply("Refused.")], ["--permission-mode", "ask"]);
+  const { id } = await (await call("POST /api/sessions", {})).json();
+  await call(`POST /api/sessions/${id}/input`, { text: "write" });
+  await expect.poll(() => model.requests.length).toBe(1);
+  await expect(ask([user("me too")], {}, id)).rejects.toMatchObject({ status: 409 });
+  await call(`POST /api/sessions/${id}/stop`, {});
+  expect((await ask([user("write")], {}, id)).message.content).toBe("Refused.");
 });
 
 test("an idle session is closed, so that a terminal can take it, and is opened again on request", async () => {

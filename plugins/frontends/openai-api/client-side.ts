@@ -13,6 +13,8 @@ export class ClientSide {
   onWaiting: (() => void) | undefined;
   /** Whether a request is being answered. */
   isAnswering = false;
+  /** The digest of the conversation in the last request. */
+  asked = "";
   readonly #session: Session;
   readonly #waiting = new Map<string, (output: ToolOutput) => void>();
   #instructions = "";

@@ -1,7 +1,8 @@
 import { addAbortListener } from "node:events";
-import { codeOf, explain, UsageError, type Scope } from "tenon/plugin-api";
+import { codeOf, defineService, explain, UsageError, type Scope } from "tenon/plugin-api";
 import type { Session } from "tenon/plugin-api/agent";
 import { HttpError, readJson } from "tenon/plugin-api/kit/http-routes";
+import { randomHex } from "tenon/plugin-api/kit/ids";
 import { fullName } from "tenon/plugin-api/kit/model-names";
 import { LiveChats, type LiveChat } from "tenon/plugin-api/live";
 import { Models } from "tenon/plugin-api/models";
@@ -18,6 +19,11 @@ import { streamedResponse, wholeResponse } from "./responses.ts";
 export const DEFAULT_MODEL = "tenon";
 const SESSION_HEADER = "x-session-id";
 const MAX_REMEMBERED = 10_000;
+/** Many clients offer a tool only to get its arguments, and never send a result. */
+const MAX_WAITING = 200;
+
+/** Kept in the session's scope, so that the plugin's next copy finds it after a reload. */
+const Client = defineService<ClientSide>("openai-api.client");
 
 const busy = (): HttpError =>
   new HttpError(409, "This session is already answering.", {
@@ -41,8 +47,18 @@ function requireSomethingSaid({ messages }: ChatRequest): void {
   throw new UsageError("The last user message is missing or empty.", { code: "bad_request" });
 }
 
+function clientOf(session: Session): ClientSide {
+  const { scope } = session;
+  if (!scope.has(Client)) {
+    scope.provide(Client, new ClientSide(session));
+    scope.contribute(NoticeRenderers, CONTINUE_NOTICE, () => undefined);
+  }
+  return scope.use(Client);
+}
+
 export class Completions {
-  readonly #clients = new WeakMap<Session, ClientSide>();
+  /** The sessions whose last reply ended with calls, oldest first. */
+  readonly #waiting = new Set<Session>();
   /** For clients that name no session: the one in which each conversation took place, by its digest. */
   readonly #sessionIds = new Map<string, string>();
 
@@ -51,15 +67,17 @@ export class Completions {
     requireSomethingSaid(body);
     const history = new History(body.messages);
     const { session } = (await this.#open(request.headers.get(SESSION_HEADER), history, scope)).chat;
-    const client = this.#clientOf(session);
+    const client = clientOf(session);
     if (client.isAnswering || (session.busy && client.waitingIds.length === 0)) throw busy();
     client.isAnswering = true;
+    this.#waiting.delete(session);
     const run = async (onDelta?: (delta: Delta) => void): Promise<Reply> => {
       try {
         await chooseModel(session, body.model);
         const start = await history.prepare(session, client);
         signal.throwIfAborted();
         client.adopt(body);
+        client.asked = history.digest;
         start();
         const listening = addAbortListener(signal, () => void session.abort());
         const reply = await new ReplyReader(session, client, onDelta).reply.finally(listening[Symbol.dispose]);
@@ -74,10 +92,10 @@ export class Completions {
   }
 
   async #open(named: string | null, { known = "" }: History, scope: Scope): Promise<LiveChat> {
-    const id = named || this.#sessionIds.get(known);
+    const id = named || (this.#sessionIds.get(known) ?? randomHex(16));
     // Whoever sends the same conversation next is trying it again, and gets a session of their own.
     this.#sessionIds.delete(known);
-    const target = id ? ({ kind: "named", id } as const) : ({ kind: "new" } as const);
+    const target = { kind: "named", id } as const;
     try {
       return await (await scope.load(LiveChats)).open(scope, { door: "api", unattended: true, target });
     } catch (cause) {
@@ -86,19 +104,19 @@ export class Completions {
     }
   }
 
-  #clientOf(session: Session): ClientSide {
-    const known = this.#clients.get(session);
-    if (known) return known;
-    const client = new ClientSide(session);
-    this.#clients.set(session, client);
-    session.scope.contribute(NoticeRenderers, CONTINUE_NOTICE, () => undefined);
-    return client;
+  /** A result that comes for a run that was stopped still counts, as part of the client's history. */
+  #letWait(session: Session): void {
+    const [oldest = session] = this.#waiting.add(session);
+    if (this.#waiting.size <= MAX_WAITING) return;
+    this.#waiting.delete(oldest);
+    if (!oldest.closing.aborted) void oldest.abort();
   }
 
   #remember(session: Session, history: History, { content, calls }: Reply): void {
     const digest = history.digestWith({ role: "assistant", content, tool_calls: calls });
     // A log cannot be continued from between a call and its result.
     if (calls.length === 0) mark(session, digest);
+    else this.#letWait(session);
     this.#sessionIds.set(digest, session.log.id);
     const [oldest = ""] = this.#sessionIds.keys();
     if (this.#sessionIds.size > MAX_REMEMBERED) this.#sessionIds.delete(oldest);

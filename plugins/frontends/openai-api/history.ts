@@ -26,11 +26,17 @@ export class History {
     return this.#messages.findLastIndex(({ role }) => role === "assistant");
   }
 
-  digestWith(reply: ClientMessage): string {
-    return digestAfter(this.#digests.at(-1) ?? "", reply);
+  get digest(): string {
+    return this.#digests.at(-1) ?? "";
   }
 
-  answers({ waitingIds }: ClientSide): boolean {
+  digestWith(reply: ClientMessage): string {
+    return digestAfter(this.digest, reply);
+  }
+
+  /** Whether it has results for calls that wait, and has not changed what came before them. */
+  answers({ waitingIds, asked }: ClientSide): boolean {
+    if ((this.#digests[this.#lastReply - 1] ?? asked) !== asked) return false;
     return this.#messages.slice(this.#lastReply + 1).some(({ tool_call_id: id = "" }) => waitingIds.includes(id));
   }
 

@@ -8,7 +8,6 @@ import type { InputBlock } from "tenon/plugin-api/messages";
 import { SessionLibrary, type SessionInfo } from "tenon/plugin-api/session-library";
 import { Feed } from "./feed.ts";
 import { cleaned, pageOf } from "./items.ts";
-import { recordMode, restoreMode } from "./mode.ts";
 import { rowOf, storedSession } from "./sessions.ts";
 import { Transcript } from "./transcript.ts";
 import type { Answer, Update } from "./wire.ts";
@@ -29,12 +28,12 @@ export class Feeds {
   async open(id: string, scope: Scope): Promise<Feed> {
     const chats = await scope.load(LiveChats);
     const info = chats.get(id) ? undefined : await storedSession(id, scope);
-    if (info?.role) throw new HttpError(409, "This is a thread of another session.", { code: "session_is_thread" });
+    if (info?.role && info.parentId)
+      throw new HttpError(409, "This is a thread of another session.", { code: "session_is_thread" });
     const live = await chats.open(scope, { door: DOOR, givesWay: true, target: { kind: "existing", id } });
     const isResumed = live.door === DOOR && !this.#feeds.has(live);
     const feed = this.#feedOf(live);
     if (isResumed) feed.isOnlyRead = true;
-    if (isResumed) await restoreMode(live);
     return feed;
   }
 
@@ -68,7 +67,6 @@ export class Feeds {
     if (known) return known;
     const feed = new Feed(live);
     this.#feeds.set(live, feed);
-    if (live.door === DOOR) recordMode(live);
     void live.chat.closed.then(() => this.#feeds.delete(live));
     return feed;
   }

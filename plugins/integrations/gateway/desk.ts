@@ -71,8 +71,7 @@ export class Desk {
     const hash = createHash("sha256").update(JSON.stringify(key)).digest("hex").slice(0, 16);
     return (await this.scope.load(LiveChats)).open(this.scope, {
       door: this.name,
-      // With a role, a tick does not become the session that `tenon -c` continues.
-      target: { kind: "named", id: `${this.name}-${hash}`, role: unattended ? this.name : undefined },
+      target: { kind: "named", id: `${this.name}-${hash}` },
       unattended,
       setUp: (scope) =>
         void scope.contribute(PromptSections, "channel", { text: () => (unattended ? UNATTENDED : ATTENDED) }),

@@ -9,7 +9,7 @@ import { Ui } from "tenon/plugin-api/ui";
 import type { View } from "tenon/plugin-api/views";
 import { adopt, drop, usersRole } from "./adopt.ts";
 import type { Library } from "./library.ts";
-import { chosen, NONE, wantedRole } from "./wanted.ts";
+import { choose, NONE, wantedRole } from "./wanted.ts";
 
 export function list(scope: Scope, library: Library): void {
   printResources(scope, library.all(scope), ({ internal = false }) => ({ internal }));
@@ -44,12 +44,12 @@ async function change(scope: Scope, name: string, library: Library): Promise<Vie
     const chat = scope.use(Chat);
     await chat.open({ target: { kind: "fork", id: session.log.id } });
     await adopt(chat.session.scope, name);
-    chosen.set(chat, name);
+    choose(chat, name);
     return `The role is now ${name}, in a fork. Session ${session.log.id} stays as ${current} left it.`;
   }
   if (name === NONE) drop(session);
   else await adopt(scope, name);
-  if (scope.has(Chat)) chosen.set(scope.use(Chat), name);
+  if (scope.has(Chat)) choose(scope.use(Chat), name);
   return name === NONE ? "There is no role now." : `The role is now ${name}.`;
 }
 

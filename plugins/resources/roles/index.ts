@@ -4,10 +4,11 @@ import { SessionGuard } from "tenon/plugin-api/agent";
 import { Commands } from "tenon/plugin-api/cli";
 import { lazyCommand } from "tenon/plugin-api/kit/lazy-command";
 import { refusalOf } from "tenon/plugin-api/kit/refusal";
+import { KeptChoices } from "tenon/plugin-api/live";
 import { Roles } from "tenon/plugin-api/roles";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import type { Library } from "./library.ts";
-import { wantedRole } from "./wanted.ts";
+import { restoreRole, wantedRole } from "./wanted.ts";
 
 export default definePlugin((ctx) => {
   let opening: Promise<Library> | undefined;
@@ -19,7 +20,8 @@ export default definePlugin((ctx) => {
     list: async (scope) => [...(await library()).all(scope).byName.values()],
     apply: async (scope, role) => (await import("./apply.ts")).apply(scope, role),
   });
-  ctx.on(SessionGuard, (_, scope) => {
+  ctx.on(SessionGuard, async (_, scope) => {
+    if (scope.has(KeptChoices)) await restoreRole(scope);
     const name = wantedRole(scope);
     return name === undefined ? undefined : adopt(scope, name).catch(refusalOf);
   });

@@ -1,4 +1,5 @@
 import { definePlugin, Settings, type Refusal, type Scope } from "tenon/plugin-api";
+import { SessionOpened } from "tenon/plugin-api/agent";
 import { Commands } from "tenon/plugin-api/cli";
 import {
   Permissions,
@@ -12,6 +13,7 @@ import { ToolGuard } from "tenon/plugin-api/tools";
 import { Ui } from "tenon/plugin-api/ui";
 import { ChatOpened } from "tenon/plugin-api/chat";
 import { lazyCommand } from "tenon/plugin-api/kit/lazy-command";
+import { KeptChoices } from "tenon/plugin-api/live";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { guardedPaths } from "./globs.ts";
 import { placesOf } from "./places.ts";
@@ -67,6 +69,10 @@ export default definePlugin((ctx) => {
       const note = yolo && lasting !== "plan" ? undefined : MODE_NOTES[lasting];
       return note ?? (switches.mode && "You may now edit files and run commands.");
     },
+  });
+  ctx.on(SessionOpened, async (_, scope) => {
+    // A thread has the switches of its parent.
+    if (scope.has(KeptChoices) && !scope.has(Switches)) (await import("./slash.ts")).restoreMode(scope);
   });
   ctx.on(ChatOpened, async (_, scope) => (await import("./slash.ts")).carryMode(scope));
   for (const name of ["mode", "ask", "permissions"] as const)

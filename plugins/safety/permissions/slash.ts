@@ -1,6 +1,7 @@
 import { TenonError, UsageError, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { Chat } from "tenon/plugin-api/chat";
+import { KeptChoices } from "tenon/plugin-api/live";
 import { PERMISSION_MODES, type PermissionMode } from "tenon/plugin-api/permissions";
 import type { SlashCommand } from "tenon/plugin-api/slash";
 import { Ui } from "tenon/plugin-api/ui";
@@ -10,6 +11,7 @@ import { chosenPolicy, policyOf, sessionGrants, Switches, withdraw } from "./pol
 import { LISTS } from "./rules.ts";
 
 const NEXT: Record<PermissionMode, PermissionMode> = { auto: "ask", ask: "plan", plan: "auto", "dont-ask": "plan" };
+const LOOSEST_FIRST: readonly PermissionMode[] = ["auto", "dont-ask", "ask", "plan"];
 
 /** Opening another session must not quietly leave plan mode. */
 const chosen = new WeakMap<Chat, PermissionMode>();
@@ -22,6 +24,14 @@ function switchesOf(scope: Scope): Switches {
 export function carryMode(scope: Scope): void {
   switchesOf(scope).mode = chosen.get(scope.use(Chat));
   showMode(scope);
+}
+
+/** A served chat closes when idle and at a restart. It must not come back in a looser mode. */
+export function restoreMode(scope: Scope): void {
+  const [chat, name] = [scope.use(Chat), scope.use(KeptChoices).get("mode")];
+  const kept = LOOSEST_FIRST.slice(LOOSEST_FIRST.indexOf(chosenPolicy(scope).mode)).find((each) => each === name);
+  if (kept && !chosen.has(chat)) chosen.set(chat, kept);
+  switchesOf(scope).mode = chosen.get(chat);
 }
 
 function showMode(scope: Scope): void {
@@ -57,6 +67,7 @@ export const mode: SlashCommand = {
       });
     switchesOf(scope).mode = wanted;
     if (scope.has(Chat)) chosen.set(scope.use(Chat), wanted);
+    if (scope.has(KeptChoices)) scope.use(KeptChoices).set("mode", wanted);
     showMode(scope);
     return undefined;
   },

@@ -21,7 +21,7 @@ async function ownProject(scope: Scope): Promise<string> {
   const own = await library.find(id, project).catch((error: unknown) => {
     if (codeOf(error) === "damaged_database") throw error;
   });
-  return own?.id === id && own.role !== undefined ? own.project : project;
+  return own?.id === id && own.role !== undefined && own.parentId !== undefined ? own.project : project;
 }
 
 function hitText(hit: SearchHit): string {

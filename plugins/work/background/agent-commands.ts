@@ -25,10 +25,12 @@ export function promptArgument(scope: Scope, start = 0): string {
 
 /** Resolves once the daemon has opened its session, and rejects if it could not. */
 export async function launch(scope: Scope, store: Store, add: () => AgentRecord): Promise<AgentRecord> {
-  const daemon = scope.use(Daemon);
-  await daemon.start();
-  const { id } = add();
-  await daemon.call(`POST /api/agents/${id}/start`);
+  await scope.use(Daemon).start();
+  return takenUp(add(), scope, store);
+}
+
+async function takenUp({ id }: AgentRecord, scope: Scope, store: Store): Promise<AgentRecord> {
+  await scope.use(Daemon).call(`POST /api/agents/${id}/start`);
   const agent = store.agents.get(id);
   if (agent.status === "failed") throw new TenonError(agent.result ?? "", { code: "agent_failed" });
   return agent;
@@ -102,7 +104,10 @@ export async function logs(scope: Scope, store: Store): Promise<void> {
 
 export async function attach(scope: Scope, store: Store): Promise<number> {
   const agent = store.agents.get(idArgument(scope));
-  if (agent.status === "running") await follow((await launch(scope, store, () => agent)).id, scope);
-  else if (agent.status === "done") scope.use(Terminal).stdout.write(printable(`${agent.result}\n`));
+  if (agent.status === "running") {
+    // Settings that the daemon cannot read again must not keep the user from an agent that has its own.
+    if (!(await scope.use(Daemon).status())) await scope.use(Daemon).start();
+    await follow((await takenUp(agent, scope, store)).id, scope);
+  } else if (agent.status === "done") scope.use(Terminal).stdout.write(printable(`${agent.result}\n`));
   return conclude(scope, store.agents.get(agent.id));
 }

@@ -40,10 +40,9 @@ export async function follow(id: string, scope: Scope): Promise<void> {
     const { body } = await daemon.call(`GET /api/agents/${id}/events`, undefined, signal);
     if (lines.isInteractive) {
       lines.write("What you type steers the agent. Ctrl+D leaves it running.\n");
-      const [onLine, leave] = [
-        (text: string): unknown => text.trim() && post(`/api/agents/${id}/messages`, { text }),
-        (): void => left.abort(),
-      ];
+      const leave = (): void => left.abort();
+      const onLine = (text: string): unknown =>
+        /^\s*\/(exit|quit)\s*$/i.test(text) ? leave() : text.trim() && post(`/api/agents/${id}/messages`, { text });
       lines.listen({ prompt: "> ", onLine, onInterrupt: leave, onEnd: leave, complete: async () => [] });
     }
     for await (const line of linesOf(body as AsyncIterable<Uint8Array>)) {

@@ -43,6 +43,32 @@ test("an agent's flags and budget are its own, and its log can be read", async (
   expect(await run("agent", "attach", first)).toMatchObject({ code: 0, stdout: "First.\n" });
 });
 
+test("another door continues an agent's session with its model and limits, and without its allowances", async () => {
+  const later = { calls: [{ name: "read", args: { path: "a.txt" } }, ...writing("../outside").calls] };
+  const script = [reply("First."), later, reply("Second.")];
+  const { project, model, start, reaches, json } = await background(script, new Project({ "a.txt": "alpha" }));
+  const id = await start("--yolo", "--deny", "read(./a.txt)", "--name", "Mine", "go");
+  await reaches(id, "done");
+  const [{ url }, { token }] = [await json("daemon", "status"), await json("serve", "token")];
+  const headers = { authorization: `Bearer ${token}`, "x-session-id": id };
+  const body = JSON.stringify({ messages: [{ role: "user", content: "more" }] });
+
+  const answer = await fetch(`${url}/v1/chat/completions`, { method: "POST", headers, body });
+  expect(await answer.text()).toContain("Second.");
+  expect([model.requests.at(-1).raw.includes("alpha"), project.exists("../outside")]).toEqual([false, false]);
+  expect((await fetch(`${url}/api/agents/${id}/events`, { headers })).status).toBe(404);
+  expect(await json("sessions", "list")).toMatchObject([{ id, name: "Mine", role: "agent" }]);
+});
+
+test("an agent has the settings as they are when it is started", async () => {
+  const script = [callTool("read", { path: "a.txt" }), reply("Refused.")];
+  const { project, model, start, reaches, run } = await background(script, new Project({ "a.txt": "alpha" }));
+  await run("daemon", "start");
+  project.write({ "../home/settings.json": { permissions: { deny: ["read(./a.txt)"] } } });
+  await reaches(await start("read"), "done");
+  expect(model.requests[1].raw).not.toContain("alpha");
+});
+
 test("a cap in dollars counts each agent apart", async () => {
   const cost = { input: 0, output: 100, cacheRead: 0, cacheWrite: 0 };
   const { project, model, json, reaches } = await background([reply("One."), reply("Two.")]);
@@ -68,6 +94,7 @@ test("what cannot start is told at once", async () => {
     code: 2,
     stderr: expect.stringContaining("daemon start"),
   });
+  expect((await run("cron", "add", "--timeout", "soon", "@daily", "go")).stderr).toContain("--timeout cannot be");
   expect((await run("cron", "add", "61 * * * *", "go")).stderr).toContain("is no schedule");
   expect((await run("cron", "add", "2001-01-01T00:00:00", "go")).stderr).toContain("never comes again");
 });

@@ -4,6 +4,7 @@ import { Transcript } from "tenon/plugin-api/kit/line-transcript";
 import { viewText } from "tenon/plugin-api/kit/view-text";
 import { LiveChats, type LiveChat, type LiveEvent } from "tenon/plugin-api/live";
 import type { Route } from "tenon/plugin-api/serve";
+import { isAgentDoor } from "./supervisor.ts";
 
 /** What an attached terminal is sent. */
 export type AttachEvent =
@@ -14,7 +15,7 @@ const MESSAGE = { type: "object", required: ["text"], properties: { text: { type
 
 async function liveChat(scope: Scope, id = ""): Promise<LiveChat> {
   const live = (await scope.load(LiveChats)).get(id);
-  if (live) return live;
+  if (live && isAgentDoor(live.door)) return live;
   throw new HttpError(404, `The agent ${id} is not running.`, { code: "agent_ended" });
 }
 

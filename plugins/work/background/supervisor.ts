@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { explain, Host, TenonError, type Scope } from "tenon/plugin-api";
 import type { Session } from "tenon/plugin-api/agent";
+import { ChatLeaving } from "tenon/plugin-api/chat";
 import { HeadlessFinishing } from "tenon/plugin-api/headless";
 import { carriedOptions } from "tenon/plugin-api/kit/carried-flags";
 import { startDeadline } from "tenon/plugin-api/kit/deadline";
@@ -15,9 +16,12 @@ const MAX_STARTS = 20;
 const RESTARTED =
   "tenon was restarted while you worked. Commands that were running have ended. Go on with the objective.";
 
-async function begin({ chat }: LiveChat, { prompt }: AgentRecord): Promise<void> {
+export const isAgentDoor = (door: string): boolean => door === "agent" || door === "cron";
+
+async function begin({ chat }: LiveChat, { prompt, carried }: AgentRecord): Promise<void> {
   const { messages } = chat.session.conversation;
   const last = messages.at(-1);
+  if (!last) chat.session.log.name = carried.flags["name"];
   if (!last) await chat.send(prompt);
   else if (last.role !== "assistant" || last.stopReason !== "stop")
     chat.session.tell({ customType: "daemon_restarted", content: RESTARTED }, { wake: true });
@@ -95,6 +99,10 @@ export class Supervisor {
       if (this.#store.agents.get(agent.id).status !== "running") void live.chat.close();
     }, TICK_MS);
     session.scope.on(ChatIdle, () => ({ reason: "It is a background agent's." }));
+    session.scope.on(ChatLeaving, () => ({
+      reason: "A background agent stays in its session.",
+      remedy: `\`tenon agent stop ${agent.id}\` ends it.`,
+    }));
     session.scope.onDispose(() => [deadline, watching].forEach(clearTimeout));
     await begin(live, agent);
     onStarted();

@@ -32,7 +32,8 @@ const among = (column: string, list: string): string =>
 function sessionKeys(log: Sql, { project, cwd, roles, taskIds, threadIds, rounds }: SearchQuery): string | null {
   const lists = { roles: listed(roles), tasks: listed(taskIds), ids: listed(threadIds), rounds: listed(rounds) };
   if (project === undefined && cwd === undefined && !Object.values(lists).some(Boolean)) return null;
-  const leads = "role IS NULL AND (id, project) IN (SELECT parent_id, project FROM sessions WHERE task IS NOT NULL)";
+  const leads =
+    "(role IS NULL OR parent_id IS NULL) AND (id, project) IN (SELECT parent_id, project FROM sessions WHERE task IS NOT NULL)";
   const text = `
     SELECT key, cwd FROM sessions
     WHERE (@project IS NULL OR project = @project)
