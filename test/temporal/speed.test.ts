@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { commitFile, doing, review, type Turn } from "../../fixtures/model/crew.ts";
 import { startTeam, task } from "./team.ts";
 
-const [TASKS, WAIT_MS] = [12, Number(process.env.MODEL_WAIT_MS ?? 3000)];
+const [TASKS, WAIT_MS] = [12, Number(process.env.MODEL_WAIT_MS ?? 5000)];
 
 /** Resolves to the seconds from the coordinator's start to its exit. */
 async function expectDoneBy(size: number): Promise<number> {
