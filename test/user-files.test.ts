@@ -10,6 +10,7 @@ import { bootFixture } from "../fixtures/boot.ts";
 import { tenon } from "../fixtures/cli.ts";
 import { Project } from "../fixtures/project.ts";
 import { parseSettings } from "../kernel/settings/formats.ts";
+import { readThemeFile } from "../plugins/resources/themes/theme-file.ts";
 
 const saved = (content) => (path: string) => writeFileSync(path, content);
 const pipe = (path: string) => execFileSync("mkfifo", [path]);
@@ -51,6 +52,7 @@ test.each([
   ["settings.json", pipe, ["providers"], "it is a pipe"],
   ["settings.yaml", latin1("permissions:\n  deny: [read(café)]"), ["providers"], ":2:18: this is not UTF-8"],
   ["models.json", brokenLink, ["models", "list"], "a link to nothing"],
+  ["auth.json", pipe, ["auth", "list"], "it is a pipe"],
   ["mcp.json", pipe, ["mcp", "list"], "it is a pipe"],
   ["plugins/a/plugin.json", huge, ["providers"], "over 16 MB"],
   ["skills/a/SKILL.md", pipe, ["skills", "list"], "it is a pipe"],
@@ -79,6 +81,21 @@ test("instructions with a byte that is not UTF-8 are still sent, with a warning"
 
   expect(JSON.stringify(app.model.requests[0].body)).toContain("RULE_a caf\ufffd\\nRULE_b");
   expect(app.warnings.join()).toContain("AGENTS.md:1:11: this is not UTF-8");
+});
+
+test.each([
+  ["```json\n{}\n```", "f:1:1: this is a Markdown code fence"],
+  ["{\u201ca\u201d: 1}", "f:1:2: JSON takes only straight double quotes"],
+  ['{\n\u00a0"a": 1}', "f:2:1: there is a no-break or wide space"],
+])("JSON pasted as %j gets the cause named", (text, message) => {
+  expect(() => parseJsonc(text, "f")).toThrow(message);
+});
+
+test("a theme is known by its name as one would type it", async () => {
+  const { scope } = await bootFixture();
+  const { path } = inHome("a.json", saved('{"name":" cafe\u0301 ","colors":{}}'));
+
+  expect((await readThemeFile(path, scope)).name).toBe("caf\u00e9");
 });
 
 describe("limits", () => {
@@ -114,6 +131,13 @@ describe("limits", () => {
     const result = await app.call("read", { path: "a", more: JSON.parse(nest(300)) });
 
     expect(result).toMatchObject({ isError: true, text: expect.stringContaining("nested more than 200 levels") });
+  });
+
+  test.each([
+    ["a key", ["--set", `retry${".a".repeat(20_000)}=1`], "nested more than 200 levels"],
+    ["a rule", ["--deny", `read(${"a".repeat(70_000)})`], "over 10000 characters"],
+  ])("%s on the command line has one too", async (_, args, message) => {
+    await expect(bootFixture({ args }).then((app) => app.call("read", { path: "a" }))).rejects.toThrow(message);
   });
 
   test.each(["2027-02-31", "999999y"])("%s is not a time", (text) => {

@@ -2,7 +2,7 @@ import { getNodeValue, parseTree, printParseErrorCode, visit, type Node, type Pa
 import { UsageError } from "../errors.ts";
 import { MAX_NESTING, requireShallow, TOO_DEEP } from "./limits.ts";
 import { tryParseJson } from "./records.ts";
-import { placeIn } from "./user-files.ts";
+import { CODE_FENCE, ODD_SPACE, placeIn } from "./user-files.ts";
 
 /**
  * Parses a hand-edited JSON file: comments, trailing commas and a byte order mark are fine.
@@ -28,18 +28,22 @@ export function parseJsonc(source: string, file: string): unknown {
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
   const [error] = errors;
-  if (error)
-    throw malformed(
-      error.offset,
-      printParseErrorCode(error.error)
-        .replace(/\B[A-Z]/g, " $&")
-        .toLowerCase(),
-    );
+  if (error) throw malformed(error.offset, problemOf(error, text));
   if (!root) return undefined;
   const repeated = repeatedKey(root);
   if (repeated) throw malformed(repeated.offset, `the key "${repeated.value}" appears twice`);
   // The parser's objects have no prototype; their copies are ordinary ones.
   return structuredClone(getNodeValue(root));
+}
+
+function problemOf({ error, offset, length }: ParseError, text: string): string {
+  const found = text.slice(offset, offset + length);
+  if (found.startsWith("```")) return CODE_FENCE;
+  if (/^['\u2018\u201c]/.test(found)) return 'JSON takes only straight double quotes, as in "name"';
+  if (/^[\u00a0\u3000]/.test(found)) return ODD_SPACE;
+  return printParseErrorCode(error)
+    .replace(/\B[A-Z]/g, " $&")
+    .toLowerCase();
 }
 
 function repeatedKey({ children = [] }: Node): Node | undefined {

@@ -6,6 +6,10 @@ import { codeOf, explain, messageOf, UsageError } from "../errors.ts";
 import { MAX_FILE_BYTES, requireSize } from "./limits.ts";
 import { requireText } from "./text.ts";
 
+/** What comes along with text that is pasted from a chat or a web page. */
+export const CODE_FENCE = "this is a Markdown code fence. Remove it, and the one that closes it";
+export const ODD_SPACE = "there is a no-break or wide space here. Use a plain one";
+
 export interface Reading {
   readonly maxBytes?: number;
   /** A flag may name a pipe, such as `<(command)`. One that tenon came upon could keep it waiting for ever. */

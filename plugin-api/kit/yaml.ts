@@ -1,15 +1,16 @@
 import type { Document, Node } from "yaml";
 import { messageOf } from "../errors.ts";
 import { isTooDeep, MAX_NESTING, MAX_YAML_BYTES, requireSize, TOO_DEEP } from "./limits.ts";
+import { CODE_FENCE, ODD_SPACE } from "./user-files.ts";
 
 /** Each is looked for among all the nodes before it. */
 const MAX_ALIASES = 1000;
 
 /** Slips for which the parser's own message points somewhere else. */
 const SLIPS = [
-  [/^```/m, "this is a Markdown code fence. Remove it, and the one that closes it"],
+  [/^```/m, CODE_FENCE],
   [/^ *\t/m, "this line is indented with a tab. Use spaces"],
-  [/[:-][\u00a0\u3000]|^ *[\u00a0\u3000]/m, "there is a no-break or wide space here. Use a plain one"],
+  [/[:-][\u00a0\u3000]|^ *[\u00a0\u3000]/m, ODD_SPACE],
 ] as const;
 
 export interface Fault {

@@ -1,9 +1,10 @@
-import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, UsageError, type Awaitable } from "tenon/plugin-api";
 import { isRecord } from "tenon/plugin-api/kit/records";
 import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
+import { readUserFile } from "tenon/plugin-api/kit/user-files";
 
 export interface Tokens {
   readonly access: string;
@@ -55,8 +56,8 @@ export class Store {
   }
 
   #readPrivately(): string {
+    const text = readUserFile(this.file);
     try {
-      const text = readFileSync(this.file, "utf8");
       if (statSync(this.file).mode & 0o077) chmodSync(this.file, 0o600);
       return text;
     } catch (cause) {

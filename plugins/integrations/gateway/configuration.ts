@@ -1,5 +1,5 @@
 // Which channels there are, and which of them are set up.
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { defineSetting, Host, Settings, UsageError, type Contribution, type Scope } from "tenon/plugin-api";
 import { Channels, type Channel, type ChannelCredentials, type ChannelData } from "tenon/plugin-api/channels";
@@ -7,6 +7,7 @@ import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
 import { projectRoot, resolveTyped } from "tenon/plugin-api/kit/paths";
 import { isRecord } from "tenon/plugin-api/kit/records";
+import { readOptionalFile } from "tenon/plugin-api/kit/user-files";
 import { Redaction } from "tenon/plugin-api/redaction";
 
 export const GatewaySettings = defineSetting<{
@@ -76,7 +77,7 @@ export function withCredentials(
 /** A variable wins over what is stored. */
 export function knownChannels(scope: Scope): KnownChannel[] {
   const [file, { env }] = [gatewayFile(scope, "credentials.json"), scope.use(Host)];
-  const stored = parseCredentials(existsSync(file) ? readFileSync(file, "utf8") : "", file);
+  const stored = parseCredentials(readOptionalFile(file), file);
   return [...scope.list(Channels).values()].map((entry) => {
     const set = Object.keys(entry.data.credentials ?? {}).flatMap((variable) => {
       const value = env[variable]?.trim();

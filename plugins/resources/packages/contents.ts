@@ -6,7 +6,7 @@ import { parseJsonc } from "tenon/plugin-api/kit/jsonc";
 import { isInside } from "tenon/plugin-api/kit/paths";
 import { CODE_FILE, pluginsIn } from "tenon/plugin-api/kit/plugin-paths";
 import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
-import { readUserFile } from "tenon/plugin-api/kit/user-files";
+import { findFile, readUserFile } from "tenon/plugin-api/kit/user-files";
 import type { ResourceKind } from "tenon/plugin-api/resources";
 import { passes } from "./filters.ts";
 import type { Contents, Part } from "./package.ts";
@@ -47,7 +47,7 @@ export function readPackageJson(directory: string): Record<string, unknown> {
 }
 
 const hasManifest = (directory: string): boolean =>
-  existsSync(join(directory, "plugin.json")) ||
+  findFile(directory, "plugin.json") !== undefined ||
   ["id", "apiVersion"].some((key) => valueAt(readPackageJson(directory), ["tenon", key]) !== undefined);
 
 const hasIndex = (directory: string): boolean =>

@@ -43,5 +43,9 @@ export async function readThemeFile(path: string, scope: Scope): Promise<ThemeFi
   }
 
   const own = Object.fromEntries(Object.entries(colors).map(([role, value]) => [role, resolve(value, role, 0)]));
-  return { name, path, make: (background) => ({ ...BUILT_IN[appearance ?? "system"](background), ...own }) };
+  return {
+    name: name.normalize().trim(),
+    path,
+    make: (background) => ({ ...BUILT_IN[appearance ?? "system"](background), ...own }),
+  };
 }

@@ -1,5 +1,6 @@
 import { UsageError } from "tenon/plugin-api";
 import { fitsPieces, usualSpelling } from "tenon/plugin-api/kit/name-patterns";
+import { shortened } from "tenon/plugin-api/kit/text";
 import { REGISTRIES, VERIFY } from "./presets.ts";
 
 export interface Rule {
@@ -29,6 +30,7 @@ export const CLASSES = ["read", "write", "net", "merge"];
 /** After a tool's name, it limits a rule to the calls whose effects are unknown. */
 export const UNSTATED = ":unstated";
 
+const MAX_GLOB = 10_000;
 const HOST = /^([a-z\d_*.-]+|[\da-f]*:[\da-f]*:[\da-f:.]*|localhost:(\d+|\*))$/;
 
 /** `*` is any text and `\*` a star. A closing ` *` also matches no arguments at all. */
@@ -42,7 +44,7 @@ export const matches = ({ pieces }: Pattern, subject: string): boolean => fitsPi
 
 export function parseRule(text: string): Rule {
   const fail = (problem: string): UsageError =>
-    new UsageError(`The permission rule ${JSON.stringify(text)} ${problem}.`, {
+    new UsageError(`The permission rule ${JSON.stringify(shortened(text, 500))} ${problem}.`, {
       code: "bad_rule",
       remedy: "Write a tool or a class, with or without a pattern: edit, bash(git *), read(./src/**), net(npm).",
     });
@@ -54,6 +56,7 @@ export function parseRule(text: string): Rule {
   if (pattern === undefined) return ruleOf(text, name, []);
   if (pattern === "") throw fail("has an empty pattern");
   if (/^[^(]*\)[\s,]*[\w-]+\(/.test(pattern)) throw fail("holds several rules; give each on its own");
+  if (name !== "bash" && pattern.length > MAX_GLOB) throw fail(`has a pattern of over ${MAX_GLOB} characters`);
   if (name === "merge") throw fail("takes no pattern");
   if (name === "bash" && /^[\w./ -]+:\*$/.test(pattern))
     throw fail("needs a space in place of the colon, or no colon before the *");
