@@ -137,7 +137,9 @@ describe("limits", () => {
     ["a key", ["--set", `retry${".a".repeat(20_000)}=1`], "nested more than 200 levels"],
     ["a rule", ["--deny", `read(${"a".repeat(70_000)})`], "over 10000 characters"],
   ])("%s on the command line has one too", async (_, args, message) => {
-    await expect(bootFixture({ args }).then((app) => app.call("read", { path: "a" }))).rejects.toThrow(message);
+    const run = await tenon(new Project(), [...args, "permissions", "list"]);
+
+    expect(run).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
   });
 
   test.each(["2027-02-31", "999999y"])("%s is not a time", (text) => {

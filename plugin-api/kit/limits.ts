@@ -4,7 +4,7 @@ import { UsageError } from "../errors.ts";
 export const MB = 2 ** 20;
 export const MAX_FILE_BYTES = 16 * MB;
 /** YAML is read about a hundred times slower than JSON. */
-export const MAX_YAML_BYTES = MB;
+export const MAX_YAML_BYTES = 1 * MB;
 /** Far below the depth at which code that walks a value runs out of stack. */
 export const MAX_NESTING = 200;
 

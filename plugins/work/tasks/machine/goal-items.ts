@@ -33,11 +33,11 @@ function blocksOf(goal: string): Block[] {
 }
 
 /** Where the members of each series begin. One counts up from 1, and opens a line or a sentence. */
-function seriesIn(text: string, sentences: readonly number[]): number[][] {
+function seriesIn(text: string, sentences: ReadonlySet<number>): number[][] {
   const all: number[][] = [];
   for (const { 0: mark, 1: digits, index } of text.matchAll(MEMBER)) {
     const number = digits ? Number(digits) : mark.charCodeAt(0) - "①".charCodeAt(0) + 1;
-    const opens = sentences.includes(index) || /(^|\n)\s*$/.test(text.slice(Math.max(0, index - 80), index));
+    const opens = sentences.has(index) || /(^|\n)\s*$/.test(text.slice(Math.max(0, index - 80), index));
     if (number === 1 && opens) all.push([index]);
     else if (number === (all.at(-1)?.length ?? -2) + 1) all.at(-1)?.push(index);
   }
@@ -47,10 +47,10 @@ function seriesIn(text: string, sentences: readonly number[]): number[][] {
 function cutProse(text: string): string[] {
   const masked = text.replace(/`[^`\n]+`/g, (code) => "x".repeat(code.length));
   const sentences = [...masked.matchAll(SENTENCE_END)].map((end) => end.index + end[0].length);
-  const series = seriesIn(masked, sentences);
-  const isInSeries = (at: number): boolean =>
-    series.some((members) => Math.min(...members) < at && at < Math.max(...members));
-  const cuts = [...new Set([0, ...series.flat(), ...sentences.filter((at) => !isInSeries(at))])].toSorted(
+  const series = seriesIn(masked, new Set(sentences));
+  const inSeries = new Uint8Array(text.length);
+  for (const members of series) inSeries.fill(1, Math.min(...members), Math.max(...members));
+  const cuts = [...new Set([0, ...series.flat(), ...sentences.filter((at) => !inSeries[at])])].toSorted(
     (a, b) => a - b,
   );
   return cuts.map((at, index) => text.slice(at, cuts[index + 1]));
