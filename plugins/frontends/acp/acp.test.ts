@@ -5,7 +5,7 @@ import * as v2 from "@agentclientprotocol/sdk/experimental/v2";
 import { applyPatch } from "diff";
 import { expect, test } from "vitest";
 import { launch, launchScripted, processesOf, tenon } from "../../../fixtures/cli.ts";
-import { scripted } from "../../../fixtures/mcp/servers.ts";
+import { scripted, startHttpServer } from "../../../fixtures/mcp/servers.ts";
 import { bash, callTool, callTools, failWith, reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 
@@ -264,9 +264,13 @@ test("images, resources, further directories and the editor's MCP servers reach 
   const args = ["--deny", "read(secret.txt)", "--allow", "mcp__My_tools__*"];
   const acp = await editor(project, script, { args });
   const { command, args: serverArgs } = scripted();
+  const remote = await startHttpServer();
   const session = await acp.open({
     additionalDirectories: [project.path("../more")],
-    mcpServers: [{ name: "My tools", command, args: serverArgs, env: [] }],
+    mcpServers: [
+      { name: "My tools", command, args: serverArgs, env: [] },
+      { type: "http", name: "far", url: remote.url, headers: [{ name: "x-key", value: "$HOME" }] },
+    ],
   });
   await expect(acp.prompt(session, resource("secret.txt"))).rejects.toThrow("Cannot attach");
   const link = { type: "resource_link", name: "b c", uri: pathToFileURL(project.path("b c.txt")).href };
@@ -283,6 +287,7 @@ test("images, resources, further directories and the editor's MCP servers reach 
     status: "completed",
     content: [{ content: { text: expect.stringContaining("back") } }],
   });
+  await expect.poll(() => remote.seen.find(({ method }) => method === "tools/list")?.headers["x-key"]).toBe("$HOME");
   await acp.agent.request("session/close", session);
   await expect.poll(() => processesOf(project).filter((line) => line.includes("stdio.mjs"))).toEqual([]);
 });

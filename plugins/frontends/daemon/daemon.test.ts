@@ -100,12 +100,12 @@ test("a daemon that cannot start says why", async () => {
 
 test("service files keep odd words as text", async () => {
   const { project, json } = await withDaemon();
-  const odd = ["--deny", 'bash(a "$b" 5% <&>)'];
+  const odd = ["--deny", 'bash(a "$b" 5% <&>)', "--port", "0"];
   const systemd = await json("daemon", "install-service", "--manager", "systemd", ...odd);
   const launchd = await json("daemon", "install-service", "--manager", "launchd", "--dry-run", ...odd);
 
   expect(project.read(systemd.file)).toContain(
-    `"--foreground" "--deny=bash(a \\"$$b\\" 5%% <&>)" "--cwd=${project.cwd}"`,
+    `"--foreground" "--deny=bash(a \\"$$b\\" 5%% <&>)" "--port=0" "--cwd=${project.cwd}"`,
   );
   expect([launchd.text.includes("5% &#60;&#38;&#62;)"), project.exists(launchd.file)]).toEqual([true, false]);
 });

@@ -80,12 +80,12 @@ const vagueness = (name: string): number => (name.includes("*") ? 1000 - name.le
 export function buildApp(
   scope: Scope,
   gate: Gate,
-  { offers = () => true, host, names = [] }: ListenOptions,
+  { offers = () => true, host = scope.use(Settings).get(ServeSettings).host, names = [] }: ListenOptions,
 ): Hono<Env> {
   const app = new Hono<Env>();
   app.use(async (c, next) => {
-    const allowed = [...scope.use(Settings).get(ServeSettings).allowedHosts, ...names, ...(host ? [host] : [])];
-    checkOrigins(c.req.header("host") ?? "", c.req.header("origin"), allowed);
+    const allowed = [...scope.use(Settings).get(ServeSettings).allowedHosts, ...names];
+    checkOrigins(c.req.header("host") ?? "", c.req.header("origin"), allowed, host);
     await next();
     for (const [name, value] of Object.entries(CAUTIOUS_HEADERS))
       if (!c.res.headers.has(name)) c.res.headers.set(name, value);

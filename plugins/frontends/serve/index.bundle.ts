@@ -25,9 +25,8 @@ export default definePlugin((ctx) => {
 });
 
 async function serve(scope: Scope): Promise<void> {
-  const [args, server, { signal }] = [scope.use(Args), scope.use(Server), scope.use(Terminal)];
-  const port = args.has("port") ? Number(args.string("port")) : undefined;
-  const listening = await server.listen(scope, { host: args.string("host"), port });
+  const [server, { signal }] = [scope.use(Server), scope.use(Terminal)];
+  const listening = await server.listen(scope);
   const [{ url }, token] = [listening, await server.token()];
   printReport(scope, { url, token }, `Web UI: ${url}/?token=${token}\nAPI:    ${url}/v1, with the token as its key\n`);
   if (!signal.aborted) await once(signal, "abort");

@@ -8,11 +8,18 @@ const refusal = (header: string, value: string): HttpError =>
     remedy: "If the name is yours, add it to the setting serve.allowedHosts.",
   });
 
-export function checkOrigins(host: string, origin: string | undefined, allowedHosts: readonly string[]): void {
+/** `boundTo` is a name for this server, but other ports of it are other origins. */
+export function checkOrigins(
+  host: string,
+  origin: string | undefined,
+  allowedHosts: readonly string[],
+  boundTo: string,
+): void {
   const isListed = (name = ""): boolean => allowedHosts.some((allowed) => allowed.toLowerCase() === name);
   const name = URL.parse(`http://${host}`)?.hostname ?? "";
   // Only a name can be rebound, never an address.
-  if (name !== "localhost" && !isIP(name.replace(/^\[|\]$/g, "")) && !isListed(name)) throw refusal("Host", host);
+  const isOwn = ["localhost", boundTo.toLowerCase()].includes(name) || isIP(name.replace(/^\[|\]$/g, "")) !== 0;
+  if (!isOwn && !isListed(name)) throw refusal("Host", host);
   if (origin === undefined) return;
   const from = URL.parse(origin);
   if (from?.host !== host.toLowerCase() && !isListed(from?.hostname)) throw refusal("Origin", origin);

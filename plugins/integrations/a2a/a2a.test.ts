@@ -311,3 +311,17 @@ test("an agent on the SDK's own server is understood, though it does not stream 
   expect(stderr).toContain("completed");
   expect([code, stdout]).toEqual([0, 'Here\n{"n":1}\n\n[A file of 3 bytes: f.bin]\n']);
 });
+
+test("a task is polled over REST when its stream breaks", async () => {
+  const task = (state, artifacts = []) => ({ id: "t", contextId: "c", status: { state }, artifacts });
+  const agent = await site((url, _, response) => {
+    const supportedInterfaces = [{ url: agent.url, protocolBinding: "HTTP+JSON", protocolVersion: "1.0" }];
+    if (url.endsWith(".json")) return { name: "Rest", supportedInterfaces, capabilities: { streaming: true } };
+    if (url.startsWith("/tasks/t"))
+      return task("TASK_STATE_COMPLETED", [{ artifactId: "a", parts: [{ text: "Late" }] }]);
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.write(`data: ${JSON.stringify({ task: task("TASK_STATE_WORKING") })}\n\n`, () => response.socket.end());
+    return new Promise(() => {});
+  });
+  expect(await tenon(new Project(), ["a2a", "send", agent.url, "Hi"])).toMatchObject({ code: 0, stdout: "Late\n" });
+});

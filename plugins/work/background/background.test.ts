@@ -85,7 +85,7 @@ test("a cap in dollars counts each agent apart", async () => {
 });
 
 test("what cannot start is told at once", async () => {
-  const { run, modelArgs } = await background([]);
+  const { run, json, modelArgs } = await background([]);
   expect(await run("agent", "start", "--model", "nowhere/none", "go")).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("nowhere"),
@@ -97,10 +97,12 @@ test("what cannot start is told at once", async () => {
   expect((await run("cron", "add", "--timeout", "soon", "@daily", "go")).stderr).toContain("--timeout cannot be");
   expect((await run("cron", "add", "61 * * * *", "go")).stderr).toContain("is no schedule");
   expect((await run("cron", "add", "2001-01-01T00:00:00", "go")).stderr).toContain("never comes again");
+  expect((await run("cron", "add", ...modelArgs, "--role", "nope", "@daily", "go")).stderr).toContain("no role");
+  expect(await json("cron", "list")).toEqual([]);
 });
 
 test("questions wait for another terminal, or for whoever attaches", async () => {
-  const script = [writing("a"), writing("b"), writing("c"), reply("Finished.")];
+  const script = [writing("a"), writing("a"), writing("b"), writing("c"), reply("Finished.")];
   const { project, model, start, reaches, run, json } = await background(script);
   const id = await start("--permission-mode", "ask", "write");
   async function answer(verb, path) {
@@ -112,6 +114,7 @@ test("questions wait for another terminal, or for whoever attaches", async () =>
     return request.id;
   }
   await reaches(id, "asking");
+  await run("daemon", "restart");
   const used = await answer("approve", "a");
   await answer("revoke", "b");
   expect((await run("permissions", "approve", "--request", used)).code).toBe(1);
@@ -121,7 +124,8 @@ test("questions wait for another terminal, or for whoever attaches", async () =>
   terminal.type("1\r");
   await terminal.shows(`${id} is done.`);
   expect(["a", "b", "c"].map((path) => project.exists(path))).toEqual([true, false, true]);
-  expect([terminal.screen().includes("Finished."), model.requests.length]).toEqual([true, 4]);
+  expect([terminal.screen().includes("Finished."), model.requests.length]).toEqual([true, 5]);
+  expect(model.requests[1].body.messages.at(-2).content).toMatch(/interrupted/i);
 });
 
 test("an agent goes on after a crash and after a stop, runs nothing twice, and can be ended", async () => {

@@ -1,7 +1,8 @@
 // Schedules: what the commands and the tool share, and the commands.
 import type { Scope } from "tenon/plugin-api";
+import { Agent } from "tenon/plugin-api/agent";
 import { Args } from "tenon/plugin-api/cli";
-import { carryFlags } from "tenon/plugin-api/kit/carried-flags";
+import { carriedOptions, carryFlags } from "tenon/plugin-api/kit/carried-flags";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
 import { oneLine } from "tenon/plugin-api/kit/text";
 import { localTime } from "tenon/plugin-api/kit/time";
@@ -27,8 +28,20 @@ export async function add(
   schedule: Parameters<Store["addSchedule"]>[0],
 ): Promise<Schedule> {
   nextTime(schedule, Date.now());
-  await scope.use(Daemon).start();
-  return store.addSchedule(schedule);
+  const daemon = scope.use(Daemon);
+  await daemon.start();
+  const added = store.addSchedule(schedule);
+  await daemon.call(`POST /api/schedules/${added.id}/check`).catch((error: unknown) => {
+    store.schedules.remove(added);
+    throw error;
+  });
+  return added;
+}
+
+/** In the daemon, whose keys and flags count: a model or a role that is missing is told now, and not at night. */
+export async function check({ id, carried }: Schedule, scope: Scope): Promise<void> {
+  const session = await (await scope.load(Agent)).open({ ...carriedOptions(carried, id), target: { kind: "memory" } });
+  await session.close();
 }
 
 export async function change(

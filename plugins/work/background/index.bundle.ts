@@ -6,7 +6,7 @@ import { Tools } from "tenon/plugin-api/tools";
 import { attach, list, logs, start, stop } from "./agent-commands.ts";
 import { withAgentLimits } from "./continuing.ts";
 import { cronTool } from "./cron-tool.ts";
-import { CRON_COMMANDS } from "./cron.ts";
+import { check, CRON_COMMANDS } from "./cron.ts";
 import { events, messages } from "./routes.ts";
 import { Store } from "./store.ts";
 import { Supervisor } from "./supervisor.ts";
@@ -31,6 +31,12 @@ export default definePlugin((ctx) => {
     async handle(_, { scope, params: { id = "" } }) {
       const agent = (await store()).agents.get(id);
       await (await supervisor)?.takeUp(agent, scope);
+      return Response.json({ id });
+    },
+  });
+  ctx.contribute(Routes, "POST /api/schedules/:id/check", {
+    async handle(_, { scope, params: { id = "" } }) {
+      await check((await store()).schedules.get(id), scope);
       return Response.json({ id });
     },
   });

@@ -87,7 +87,10 @@ export async function exchange(client: Client, message: Message, waiting: Waitin
   }
   const following = follow();
   try {
-    await unlessAbandoned(following, signal, 0);
+    await unlessAbandoned(following, signal, 0).catch((error: unknown) => {
+      // A task outlives its stream, which a proxy may cut. Polling shows whether the agent is still there.
+      if (!task.id || signal.aborted) throw error;
+    });
     signal.throwIfAborted();
     if (!task.id && !task.status) throw new TenonError("The agent sent no answer.", { code: "a2a_failed" });
     while (!isAtRest(task.status?.state)) {
