@@ -8,6 +8,7 @@ import { Processes } from "../processes.ts";
 import type { Scope } from "../scope.ts";
 import type { ToolContext } from "../tools.ts";
 import { Workspace } from "../workspace.ts";
+import { pathMatcher } from "./path-globs.ts";
 import { isInside, projectRoot } from "./paths.ts";
 import { existingPath, realPathOf } from "./tool-paths.ts";
 
@@ -43,12 +44,10 @@ async function guardUnder(
   if (!scope.has(Permissions)) return undefined;
   const { read, except, ruled } = (await scope.load(Permissions)).guarded(scope, tool);
   if (read.length === 0) return undefined;
-  const matcher = (globs: readonly string[]): ((path: string) => boolean) =>
-    picomatch([...globs], { dot: true, flags: "is" });
   // The call was approved for a guarded directory, so what guards all of that directory is answered.
   const open = (globs: readonly string[]): string[] =>
-    globs.filter((glob) => !matcher([glob])(directory) || !glob.includes("/**", 3));
-  const [isGuarded, isExcepted, isRuled] = [matcher(open(read)), matcher(except), matcher(open(ruled))];
+    globs.filter((glob) => !pathMatcher([glob])(directory) || !glob.includes("/**", 3));
+  const [isGuarded, isExcepted, isRuled] = [pathMatcher(open(read)), pathMatcher(except), pathMatcher(open(ruled))];
   return (path) => isGuarded(path) && (isRuled(path) || !isExcepted(path));
 }
 

@@ -1,6 +1,7 @@
 import { basename, dirname, relative } from "node:path";
 import picomatch from "picomatch";
 import { entryAt } from "tenon/plugin-api/kit/links";
+import { pathMatcher } from "tenon/plugin-api/kit/path-globs";
 import type { GuardedPaths } from "tenon/plugin-api/permissions";
 import { isWithin, real } from "./backend.ts";
 import { TreeIndex, type Classify } from "./tree-index.ts";
@@ -12,13 +13,6 @@ export type Kind = "secret" | "readOnly" | "git" | "head";
 const CERTIFICATES = "/**/{cacert,roots}.pem";
 /** Outside the workspace, this reaches `~/code/project/.env`; in hidden directories, `~/.config/gh`. */
 const [HOME_DEPTH, HIDDEN_DEPTH] = [3, 2];
-
-function matcher(globs: readonly string[]): (path: string) => boolean {
-  const patterns = globs.map((glob) => picomatch.makeRe(glob, { dot: true }));
-  // A wildcard does not match a line break, which a name may hold.
-  const any = new RegExp(patterns.map(({ source }) => source).join("|") || "(?!)", "is");
-  return (path) => any.test(path);
-}
 
 /** Finds the guarded paths and the repositories: everywhere in the workspace, and near the top of the `nearby` directories. */
 export class Survey {
@@ -32,10 +26,10 @@ export class Survey {
   readonly #named: string[];
 
   constructor(guarded: GuardedPaths, roots: readonly string[], nearby: readonly string[], skipped: readonly string[]) {
-    const [isRead, isExcepted] = [matcher(guarded.read), matcher([...guarded.except, CERTIFICATES])];
-    this.isRuled = matcher(guarded.ruled);
+    const [isRead, isExcepted] = [pathMatcher(guarded.read), pathMatcher([...guarded.except, CERTIFICATES])];
+    this.isRuled = pathMatcher(guarded.ruled);
     this.isSecret = (path) => isRead(path) && (!isExcepted(path) || this.isRuled(path));
-    this.#isReadOnly = matcher(guarded.write);
+    this.#isReadOnly = pathMatcher(guarded.write);
     this.#roots = roots;
     const bases = guarded.read
       .map((glob) => picomatch.scan(glob, { unescape: true }).base)

@@ -32,7 +32,6 @@ function start({ node: [program, ...before], cwd, env, started }: Run, argv: rea
     child.stdin.end();
     const [[code], errors] = await closed;
     if (code !== 0 && code !== 143) throw new Error(`exit code ${code}: ${errors.slice(-300)}`);
-    return errors;
   }
   return { child, end, send: (record: object) => child.stdin.write(`${JSON.stringify(record)}\n`) };
 }
@@ -51,12 +50,12 @@ const shownBy = (record): string =>
     : JSON.stringify(record);
 
 async function json(run: Run): Promise<string> {
-  const { child, end } = start(run, [TENON, ...flagsOf(run), "--mode", "json", run.prompt]);
+  const { child, end } = start(run, [TENON, ...flagsOf(run), "--mode", "json", "--summary-json", run.prompt]);
   child.stdin.end();
   let shown = "";
   for await (const line of linesOf(child.stdout)) shown += shownBy(JSON.parse(line));
-  // The result of a slash command is on stderr.
-  return shown + (await end());
+  await end();
+  return shown;
 }
 
 async function rpc(run: Run): Promise<string> {
