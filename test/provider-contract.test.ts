@@ -4,6 +4,7 @@ import { Models } from "tenon/plugin-api/models";
 import { Apis } from "tenon/plugin-api/providers";
 import { describe, expect, test } from "vitest";
 import { bootFixture } from "../fixtures/boot.ts";
+import { answered, called, returned, said } from "../fixtures/entries.ts";
 import { callTool, reply, signatureOf, TEST_KEY } from "../fixtures/model/script.ts";
 import { WIRES } from "../fixtures/model/server.ts";
 
@@ -35,6 +36,34 @@ test("every wire format that tenon speaks is in this suite", async () => {
 describe.each(WIRES)("$api", (wire) => {
   const boot = (model, ...args) =>
     bootFixture({ model, args, files: FILES, modelArgs: (baseUrl) => wire.modelArgs(new URL(baseUrl).origin) });
+
+  test("a long history gives the same request, whether it is encoded at once or turn by turn", async () => {
+    const app = await boot([]);
+    const models = await app.scope.load(Models);
+    const model = await models.select(app.scope);
+    const tools = [{ name: "read", description: "Reads.", parameters: { type: "object", properties: {} } }];
+    const turn = (n) => [said("Go."), called("read", {}, `call${n}`), returned("read", "é", `call${n}`)];
+    const all = Array.from({ length: 120 }, (_, n) => [...(n % 7 === 1 ? [answered("Yes.")] : []), ...turn(n)]);
+    async function send(turns, thread) {
+      app.model.steps.push(reply("ok"));
+      const messages = all.slice(0, turns).flatMap((entries) => entries.map(({ message }) => message));
+      await models.complete({
+        scope: app.scope,
+        model,
+        signal: new AbortController().signal,
+        system: "",
+        tools,
+        messages,
+        thread,
+      });
+      return app.model.requests.at(-1).raw;
+    }
+    const thread = { id: "one" };
+    for (let turns = 20; turns < 120; turns += 20) await send(turns, thread);
+    const grown = await send(120, thread);
+    expect(grown).toContain("call119");
+    expect(await send(120, { id: "one" })).toBe(grown);
+  });
 
   /** Returns a function that makes one request, with no retries and no session. */
   async function asker() {

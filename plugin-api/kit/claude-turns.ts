@@ -44,12 +44,12 @@ function previousTurnStart(messages: readonly ModelMessage[]): number {
  * the end of the previous request, because a mark finds an older entry only within about 20 blocks.
  * The turns before these never change again, and are encoded once.
  */
-export function turnsBody<Block>(
+export async function turnsBody<Block>(
   { messages, model, thread }: ApiRequest,
   replayFrom: number,
   format: TurnFormat<Block>,
   fields: object,
-): TurnsBody {
+): Promise<TurnsBody> {
   function contentOf(message: ModelMessage, index: number): Block[] {
     if (message.role === "assistant") return format.reply(orEmpty(blocksToReplay(message, model, index >= replayFrom)));
     const content = withoutBlanks(message.content);
@@ -76,14 +76,14 @@ export function turnsBody<Block>(
   const recent = turnsOf(stable, messages.length, true);
   const tail = `${stable > 0 ? "," : ""}${JSON.stringify(recent).slice(1)}}`;
   const body = bodyFor(thread);
-  const bytes = body.build({
+  const bytes = await body.build({
     head: JSON.stringify({ ...fields, messages: [] }).slice(0, -"]}".length),
     tail,
     variant: `${model.api} ${model.provider}/${model.id} ${replayFrom}`,
     messages: messages.slice(0, stable),
-    encode(added) {
-      if (added.length === stable) lineages.set(body, {});
-      return turnsOf(stable - added.length, stable, false);
+    encode(added, start) {
+      if (start === 0) lineages.set(body, {});
+      return turnsOf(start, start + added.length, false);
     },
   });
   return { bytes, stableLength: bytes.length - Buffer.byteLength(tail), lineage: lineages.get(body) ?? {} };

@@ -1,3 +1,4 @@
+import { setImmediate as breathe } from "node:timers/promises";
 import type { ModelMessage } from "../messages.ts";
 
 export interface BodyParts {
@@ -8,8 +9,18 @@ export interface BodyParts {
   /** Anything else that `encode` depends on. When it changes, every message is encoded again. */
   readonly variant: string;
   readonly messages: readonly ModelMessage[];
-  /** Turns the messages that are new into items of the list. They never start inside a run of tool results. */
-  readonly encode: (messages: readonly ModelMessage[]) => readonly unknown[];
+  /** Turns new messages, from the index `start`, into items of the list. They never start inside a run of results. */
+  readonly encode: (messages: readonly ModelMessage[], start: number) => readonly unknown[];
+}
+
+const [SLICE_MESSAGES, WORK_MS] = [100, 5];
+
+/** A slice ends where a request could have: before a reply that follows another role. */
+function sliceEnd(messages: readonly ModelMessage[], start: number): number {
+  const isReply = (index: number): boolean => messages[index]?.role === "assistant";
+  let end = start + SLICE_MESSAGES;
+  while (end < messages.length && !(isReply(end) && !isReply(end - 1))) end++;
+  return end;
 }
 
 /** One conversation's request body. Each message is encoded once, so a turn costs what is new in it. */
@@ -20,22 +31,34 @@ export class RequestBody {
   #variant = "";
   #encoded: ModelMessage[] = [];
   #hasItems = false;
+  #turn = 0;
 
-  /** The bytes are valid until the next call. */
-  build({ head, tail, variant, messages, encode }: BodyParts): Buffer {
+  /** The bytes are valid until the next call. A long history is encoded in slices, so that keys are still answered. */
+  async build({ head, tail, variant, messages: live, encode }: BodyParts): Promise<Buffer> {
+    const [messages, turn] = [[...live], ++this.#turn];
     const isExtension = this.#encoded.every((message, index) => message === messages[index]);
     if (!isExtension || head !== this.#head || variant !== this.#variant) this.#restart(head, variant);
 
-    const added = messages.slice(this.#encoded.length);
-    const items = encode(added);
-    if (items.length > 0) {
-      if (this.#hasItems) this.#length = this.#write(",");
-      this.#length = this.#write(JSON.stringify(items).slice(1, -1));
-      this.#hasItems = true;
+    for (let pauseAt = Date.now() + WORK_MS; ;) {
+      const start = this.#encoded.length;
+      const added = messages.slice(start, sliceEnd(messages, start));
+      this.#append(encode(added, start));
+      for (const message of added) this.#encoded.push(message);
+      if (this.#encoded.length === messages.length) break;
+      if (Date.now() < pauseAt) continue;
+      await breathe();
+      if (turn !== this.#turn) throw new Error("A later request of this thread took its place.");
+      pauseAt = Date.now() + WORK_MS;
     }
-    for (const message of added) this.#encoded.push(message);
     const end = this.#write(tail);
     return this.#buffer.subarray(0, end);
+  }
+
+  #append(items: readonly unknown[]): void {
+    if (items.length === 0) return;
+    if (this.#hasItems) this.#length = this.#write(",");
+    this.#length = this.#write(JSON.stringify(items).slice(1, -1));
+    this.#hasItems = true;
   }
 
   #restart(head: string, variant: string): void {

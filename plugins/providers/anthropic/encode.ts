@@ -25,7 +25,7 @@ const idFor = (id: string): string => wireCallId(id, /^[\w-]{1,64}$/);
 const cacheMark = (model: Model): Pick<TextBlockParam, "cache_control"> =>
   compatOf(model).promptCaching === false ? {} : { cache_control: { type: "ephemeral" } };
 
-export function encodeRequest(request: ApiRequest, plan: ThinkingPlan): Buffer {
+export async function encodeRequest(request: ApiRequest, plan: ThinkingPlan): Promise<Buffer> {
   const { model, system, stream } = request;
   const fields: Omit<MessageCreateParamsBase, "messages"> = {
     model: model.id,
@@ -36,7 +36,7 @@ export function encodeRequest(request: ApiRequest, plan: ThinkingPlan): Buffer {
     system: /\S/.test(system) ? [{ type: "text", text: system, ...cacheMark(model) }] : undefined,
     ...plan.fields,
   };
-  return turnsBody(request, plan.replayFrom, formatFor(model), { ...fields, ...model.samplingParams }).bytes;
+  return (await turnsBody(request, plan.replayFrom, formatFor(model), { ...fields, ...model.samplingParams })).bytes;
 }
 
 function toolsOf({ tools, model, stream }: ApiRequest): Tool[] | undefined {

@@ -15,8 +15,8 @@ export default definePlugin((ctx) => {
     async stream(request, reply) {
       const url = urlOf(request, "messages");
       const headers = headersOf(request, compatOf(request.model).bearerAuth);
-      const response = await withThinkingPlan(request, (plan) =>
-        send(request, url, headers, encodeRequest(request, plan)),
+      const response = await withThinkingPlan(request, async (plan) =>
+        send(request, url, headers, await encodeRequest(request, plan)),
       );
       return decodeReply(response, reply, url.host);
     },

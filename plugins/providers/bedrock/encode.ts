@@ -31,7 +31,7 @@ function cacheMarks(model: Model): ContentBlock.CachePointMember[] {
   return caches ? [{ cachePoint: { type: "default" } }] : [];
 }
 
-export function encodeRequest(request: ApiRequest, plan: ThinkingPlan): TurnsBody {
+export function encodeRequest(request: ApiRequest, plan: ThinkingPlan): Promise<TurnsBody> {
   const { model, system } = request;
   const { temperature, top_p: topP, stop_sequences: stopSequences, ...others } = model.samplingParams ?? {};
   const additional = { ...thinkingFields(model, plan), ...others };

@@ -33,7 +33,7 @@ export default definePlugin((ctx) => {
     async stream(request, reply) {
       const url = await destinations.urlOf(request);
       const response = await withThinkingPlan(request, async (plan) => {
-        const body = encodeRequest(request, plan);
+        const body = await encodeRequest(request, plan);
         return send(request, url, await authorise(request, url, body), body.bytes);
       });
       return decodeReply(response, reply, url.host);

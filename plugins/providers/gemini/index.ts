@@ -20,7 +20,7 @@ export default definePlugin((ctx) => {
     searches: true,
     async stream(request, reply) {
       const { model, messages, apiKey } = request;
-      const body = bodyFor(request.thread).build({
+      const body = await bodyFor(request.thread).build({
         head: `{"contents":[`,
         tail: `],${JSON.stringify(optionsOf(request)).slice(1)}`,
         variant: `${model.provider}/${model.id}`,

@@ -14,7 +14,7 @@ export default definePlugin((ctx) => {
     listModels,
     async stream(request, reply) {
       const { model, system, messages } = request;
-      const body = bodyFor(request.thread).build({
+      const body = await bodyFor(request.thread).build({
         head: `{"messages":[${system ? JSON.stringify({ role: "system", content: system }) : ""}`,
         tail: `],${JSON.stringify(optionsOf(request)).slice(1)}`,
         variant: `${model.provider}/${model.id}`,

@@ -14,12 +14,12 @@ export default definePlugin((ctx) => {
     listModels,
     async stream(request, reply) {
       const { model, system, messages, apiKey } = request;
-      const body = bodyFor(request.thread).build({
+      const body = await bodyFor(request.thread).build({
         head: `{"messages":[${system ? JSON.stringify({ role: "system", content: system }) : ""}`,
         tail: `],${JSON.stringify(optionsOf(request)).slice(1)}`,
         variant: `${model.provider}/${model.id}`,
         messages,
-        encode: (added) => encodeMessages(added, model, messages[messages.length - added.length - 1]),
+        encode: (added, start) => encodeMessages(added, model, messages[start - 1]),
       });
       const { azure } = compatOf(model);
       const url = endpointUrl(model.baseUrl, "/chat/completions", azure ? "/openai/v1" : "/v1");

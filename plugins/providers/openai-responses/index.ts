@@ -17,7 +17,7 @@ export default definePlugin((ctx) => {
   async function ask(request: ApiRequest, reply: ReplyWriter): Promise<Finish> {
     const { model, messages, apiKey } = request;
     const options = optionsOf(request, !unverified.has(model.provider));
-    const body = bodyFor(request.thread).build({
+    const body = await bodyFor(request.thread).build({
       head: `{"input":[`,
       tail: `],${JSON.stringify(options).slice(1)}`,
       variant: `${model.provider}/${model.id}`,
