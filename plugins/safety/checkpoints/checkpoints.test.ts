@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import Sqlite from "better-sqlite3";
 import fc from "fast-check";
 import { Checkpoints } from "tenon/plugin-api/checkpoints";
 import { Ui } from "tenon/plugin-api/ui";
@@ -52,6 +53,33 @@ function tree(directory) {
 }
 
 describe("sessions undo", () => {
+  test("a few changes in a large tree are stored as such, also in a store of the first format", async () => {
+    const project = new Project(Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`d${n % 50}/${n}`, `${n}`])));
+    // Files that have just changed are always recorded again.
+    const madeAt = Date.now();
+    await expect.poll(() => Date.now() - madeAt).toBeGreaterThan(2000);
+    const open = () => {
+      const store = readdirSync(join(project.home, "checkpoints")).find((name) => !name.includes("."));
+      return new Sqlite(join(project.home, "checkpoints", store, "store.db"));
+    };
+    await run(project, [bash("true")]);
+    open().exec("DROP TABLE bases; PRAGMA user_version = 1").close();
+
+    const trees = [];
+    for (const command of ["rm -r d1; echo x >d2/2", "mkdir -p d1/new; echo y >d1/new/1", "rm -r d1 d3; echo z >d3"]) {
+      trees.push(tree(project.cwd));
+      await run(project, [bash(command)], ["-c"]);
+    }
+    const db = open();
+    const [whole, ...rest] = db.prepare("SELECT json_array_length(entries) FROM snapshots").pluck().all();
+    db.close();
+    expect([whole, rest.length, rest[0] < 25]).toEqual([250, 1, true]);
+    for (const before of trees.toReversed()) {
+      expect(await undo(project)).toMatchObject({ code: 0 });
+      expect(tree(project.cwd)).toEqual(before);
+    }
+  });
+
   test("after shell-made changes and user edits: previews, asks, can be reversed, and leaves git alone", async () => {
     const project = new Project({ "a.txt": "a\n", "b.txt": "b\n", "mine.txt": "mine\n", ".gitignore": "*.log\n" });
     sh(

@@ -7,6 +7,11 @@ import { loadSnapshot } from "./snapshots.ts";
 import { blobOf, ifReachable, statsOf } from "./states.ts";
 import { lockOf, storesIn, type Store } from "./store.ts";
 
+/** The snapshots in use: each root's last, and those of runs that have not ended. */
+const IN_USE = `
+  SELECT id FROM snapshots WHERE id IN (SELECT max(id) FROM snapshots GROUP BY root) OR id IN
+    (SELECT value FROM checkpoints, json_each(body, '$.snapshots') WHERE status = 'unfinished')`;
+
 const namesIn = (directory: string): string[] => ifReachable(() => readdirSync(directory)) ?? [];
 
 function sizeOf(path: string): number {
@@ -22,8 +27,8 @@ export async function prune(store: Store): Promise<void> {
   const oldest = Date.now() - limits.maxAgeDays * DAY_MS;
   const total = limits.maxTotalMb * MB;
   db.exec(`
-    DELETE FROM snapshots WHERE id NOT IN (SELECT max(id) FROM snapshots GROUP BY root) AND id NOT IN
-      (SELECT value FROM checkpoints, json_each(body, '$.snapshots') WHERE status = 'unfinished')`);
+    DELETE FROM bases WHERE snapshot NOT IN (${IN_USE});
+    DELETE FROM snapshots WHERE id NOT IN (${IN_USE}) AND id NOT IN (SELECT base FROM bases);`);
   const drop = db.prepare("DELETE FROM checkpoints WHERE createdAt < ? AND id < (SELECT max(id) FROM checkpoints)");
   // A sweep reads the whole store, so it waits until there is a tenth of the period to drop.
   const overdue = db
@@ -75,7 +80,7 @@ function sweep(store: Store): void {
     ...[...steps, ...reverse].flatMap(({ from, to }) => [from, to]),
   ]);
   const live = new Set(inRows.map(blobOf));
-  for (const id of column<number>("SELECT id FROM snapshots")) {
+  for (const id of column<number>(IN_USE)) {
     for (const [, state] of loadSnapshot(store, id)?.entries.values() ?? []) live.add(blobOf(state));
   }
   const dead = column<string>("SELECT hash FROM blobs").filter((hash) => !live.has(hash));

@@ -17,6 +17,8 @@ const MIGRATIONS = [
    CREATE TABLE histories (
      checkpoint INTEGER NOT NULL, repository TEXT NOT NULL, gitDir TEXT NOT NULL,
      copy TEXT NOT NULL, since INTEGER NOT NULL, refs TEXT NOT NULL);`,
+  // A table of its own, since a column would lie behind the long one.
+  "CREATE TABLE bases (snapshot INTEGER PRIMARY KEY, base INTEGER NOT NULL)",
 ];
 
 const hashOf = (content: string | Buffer): string => createHash("sha256").update(content).digest("hex").slice(0, 32);
