@@ -85,11 +85,10 @@ export class SessionSandbox {
     const { paths = [], ports = [], unsandboxed } = spec.confine ?? {};
     if (unsandboxed) return undefined;
     this.#check(spec, paths);
-    const [proxy, guarded] = await Promise.all([
-      this.#connect(),
-      this.#guarded(),
-      ...ports.map((port) => this.#forward(port)),
-    ]);
+    // The proxy's relay is a process, which starts while the workspace is walked.
+    const connecting = this.#connect();
+    connecting.catch(() => {});
+    const [guarded] = await Promise.all([this.#guarded(), ...ports.map((port) => this.#forward(port))]);
     const wasActive = this.#isActive;
     this.#isActive = true;
     this.#running++;
@@ -97,6 +96,7 @@ export class SessionSandbox {
       if (wasActive) this.#untold.push(...(await this.#warden.sweep()));
       else this.#warden.forget();
       const policy = await this.#warden.policy(guarded, paths);
+      const proxy = await connecting;
       this.#backend.guardAfterCrash?.(this.#warden.crashGuard);
       const env = confinedEnvironment(spec, this.#backend, proxy?.port);
       const { release, ...launch } = this.#backend.wrap({ ...spec, env }, policy);
