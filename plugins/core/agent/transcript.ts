@@ -44,6 +44,7 @@ export class Transcript {
   readonly #notes = new Set<ModelMessage>();
   /** The last reply's calls, in call order. Results are logged as they finish, which may be another order. */
   readonly #open = new Map<string, { call: ToolCall; result?: ToolResultMessage }>();
+  #answered = 0;
   /** Nothing may come between a call and its result, so these wait. */
   readonly #held: Message[] = [];
   /** The size of the prompt, the tools and the first so many messages. */
@@ -73,6 +74,7 @@ export class Transcript {
   clear(): void {
     this.sections.clear();
     this.#open.clear();
+    this.#answered = 0;
     this.#held.length = 0;
     this.#system = "";
     this.#tools = [];
@@ -122,7 +124,8 @@ export class Transcript {
     const slot = this.#open.get(message.toolCallId);
     if (!slot || slot.result) return;
     slot.result = message;
-    if (this.unanswered.length > 0) return;
+    if (++this.#answered < this.#open.size) return;
+    this.#answered = 0;
     for (const { result } of this.#open.values()) if (result) this.#messages.push(result);
     this.#open.clear();
     for (const held of this.#held.splice(0)) this.add(held);
