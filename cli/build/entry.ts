@@ -67,10 +67,11 @@ export async function generateEntry(): Promise<Entry> {
   ];
   const { records, index } = compileValidators([...new Set(schemas.map(quote))]);
 
+  // An object with no prototype is a hash table from the start, and so takes many keys far faster.
   const code = `
     import { main } from ${quote(join(ROOT, "cli/main.ts"))};
     import { precompiled } from ${quote(join(ROOT, "cli/validators.ts"))};
-    Object.assign(__api, { ${apiModules()
+    Object.assign(__api, { __proto__: null, ${apiModules()
       .map(([name, file]) => `${quote(name)}: () => require(${quote(file)})`)
       .join()} });
     const loaders = [${builtins.map(({ main, source }) => (main ? `() => import(${quote(isOccasional(source) ? main + APART : main)})` : "undefined")).join()}];

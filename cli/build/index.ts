@@ -2,10 +2,11 @@
 // and their two launchers, dist/tenon.js and dist/sdk.js.
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
-import { build, type Plugin } from "esbuild";
+import { join } from "node:path";
+import { build } from "esbuild";
 import { VALIDATORS_FILE } from "../validators.ts";
 import { generateEntry } from "./entry.ts";
+import { leanUndici } from "./lean-undici.ts";
 import { buildLibraries, splitLibraries } from "./libraries.ts";
 import { writeNotices } from "./notices.ts";
 import { common, DIST, script, UNREACHED } from "./options.ts";
@@ -32,21 +33,6 @@ const BUNDLED = new Set([
   "undici",
 ]);
 
-/** undici loads node:http2 with its HTTP/2 client, which costs 3 ms of every start and is rarely used. */
-const lazyHttp2: Plugin = {
-  name: "lazy-http2",
-  setup(bundler) {
-    bundler.onResolve({ filter: /^\.\/client-h2\.js$/ }, ({ resolveDir }) => ({
-      path: relative(ROOT, join(resolveDir, "client-h2.js")),
-      namespace: "lazy",
-    }));
-    bundler.onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => ({
-      contents: `module.exports = (...args) => require(${JSON.stringify(`./${path}`)})(...args);`,
-      resolveDir: ROOT,
-    }));
-  },
-};
-
 // A plugin that needs generated source makes it in its own build.ts, which exports the `inputs` that it bundled, if any.
 const generatedFrom: string[] = [];
 for (const { source } of await readBuiltins()) {
@@ -66,10 +52,10 @@ const { metafile } = await build({
   ...script,
   stdin: { contents: entry.code, resolveDir: ROOT },
   outfile: join(DIST, "main.js"),
-  plugins: [splitLibraries(libraries), lazyHttp2, splitOff(sideBundles)],
+  plugins: [splitLibraries(libraries), leanUndici, splitOff(sideBundles)],
   external: [...Object.keys(packageJson.dependencies).filter((name) => !BUNDLED.has(name)), ...UNREACHED],
   define: { "import.meta.filename": "__filename" },
-  banner: { js: '(function (require, __filename, __loadBundle) { "use strict"; const module = {}, __api = {};' },
+  banner: { js: '(function (require, __filename, __loadBundle) { "use strict"; const module = {}, __api = { __proto__: null };' },
   footer: { js: "return module.exports.default; })" },
 });
 const inputs = [

@@ -1,12 +1,11 @@
 // Leaves a code cache beside the bundle, so that a new home starts as fast as a used one on the Node that built it.
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { messageOf } from "tenon/plugin-api";
 import { DIST } from "./options.ts";
 import { ROOT } from "./source-tree.ts";
@@ -27,9 +26,8 @@ export async function warmUp(): Promise<void> {
     const session = hasSqlite() ? [] : ["--no-session"];
     const args = [join(DIST, "tenon.js"), "--base-url", url, "--model", "stand-in", ...session, "-p", "Go."];
     const env = { HOME: home, TENON_HOME: join(home, ".tenon"), TENON_FIND_LOCAL_SERVERS: "0" };
-    const running = promisify(execFile)(process.execPath, args, { cwd: home, env, timeout: 60_000 });
-    running.child.stdin?.end();
-    await running;
+    const [code] = await once(spawn(process.execPath, args, { cwd: home, env, stdio: "ignore", timeout: 60_000 }), "exit");
+    if (code !== 0) throw new Error(`tenon ended with ${code}.`);
     const caches = join(env.TENON_HOME, "cache");
     for (const name of readdirSync(caches).filter((file) => file.startsWith("code-")))
       writeFileSync(join(DIST, name), readFileSync(join(caches, name)));

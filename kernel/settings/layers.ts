@@ -33,8 +33,13 @@ export function merge(lower: unknown, upper: unknown, schema: SettingSchema | un
 
 /** `TENON_RETRY_MAX_RETRIES` sets `retry.maxRetries`. */
 export function environmentLayers(env: Environment, schemas: SettingSchemas): SettingsLayer[] {
-  if (!Object.keys(env).some((name) => name.startsWith("TENON_") && name !== "TENON_HOME")) return [];
-  return leavesOf(schemas).flatMap(([keys, schema]) => {
+  const letters = (name: string): string => name.replaceAll("_", "").toUpperCase();
+  const given = Object.keys(env).filter((name) => name.startsWith("TENON_") && name !== "TENON_HOME");
+  if (given.length === 0) return [];
+  // Only the settings that a variable could name are walked, since every start pays for it.
+  const names = ` ${given.map(letters).join(" ")}`;
+  const named = Object.entries(schemas).filter(([key]) => names.includes(` TENON${letters(key)}`));
+  return leavesOf(Object.fromEntries(named)).flatMap(([keys, schema]) => {
     const source = `TENON_${keys
       .join("_")
       .replace(/([a-z0-9])([A-Z])/g, "$1_$2")
