@@ -36,7 +36,9 @@ export class Dispatchers {
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([...this.#made.values()].map(async (dispatcher) => (await dispatcher).destroy()));
+    // A socket reads the stack of the error that ends it, and for a real one V8 would count the bundle's lines.
+    const closed = Object.assign(new Error("The client is destroyed"), { code: "UND_ERR_DESTROYED", stack: "" });
+    await Promise.allSettled([...this.#made.values()].map(async (dispatcher) => (await dispatcher).destroy(closed)));
   }
 
   async #create(protocol: string, proxy: string | undefined, addresses?: readonly Address[]): Promise<Dispatcher> {
