@@ -55,7 +55,9 @@ const { metafile } = await build({
   plugins: [splitLibraries(libraries), leanUndici, splitOff(sideBundles)],
   external: [...Object.keys(packageJson.dependencies).filter((name) => !BUNDLED.has(name)), ...UNREACHED],
   define: { "import.meta.filename": "__filename" },
-  banner: { js: '(function (require, __filename, __loadBundle) { "use strict"; const module = {}, __api = { __proto__: null };' },
+  banner: {
+    js: '(function (require, __filename, __loadBundle) { "use strict"; const module = {}, __api = { __proto__: null };',
+  },
   footer: { js: "return module.exports.default; })" },
 });
 const inputs = [

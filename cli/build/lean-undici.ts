@@ -26,6 +26,9 @@ export const leanUndici: Plugin = {
       const contents = standInFor(args);
       return contents === undefined ? undefined : { path: args.path, namespace: "lean", pluginData: contents };
     });
-    bundler.onLoad({ filter: /./, namespace: "lean" }, ({ pluginData }) => ({ contents: pluginData, resolveDir: ROOT }));
+    bundler.onLoad({ filter: /./, namespace: "lean" }, ({ pluginData }) => ({
+      contents: pluginData,
+      resolveDir: ROOT,
+    }));
   },
 };

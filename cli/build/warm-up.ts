@@ -26,7 +26,10 @@ export async function warmUp(): Promise<void> {
     const session = hasSqlite() ? [] : ["--no-session"];
     const args = [join(DIST, "tenon.js"), "--base-url", url, "--model", "stand-in", ...session, "-p", "Go."];
     const env = { HOME: home, TENON_HOME: join(home, ".tenon"), TENON_FIND_LOCAL_SERVERS: "0" };
-    const [code] = await once(spawn(process.execPath, args, { cwd: home, env, stdio: "ignore", timeout: 60_000 }), "exit");
+    const [code] = await once(
+      spawn(process.execPath, args, { cwd: home, env, stdio: "ignore", timeout: 60_000 }),
+      "exit",
+    );
     if (code !== 0) throw new Error(`tenon ended with ${code}.`);
     const caches = join(env.TENON_HOME, "cache");
     for (const name of readdirSync(caches).filter((file) => file.startsWith("code-")))
