@@ -16,6 +16,7 @@ const HELP = `Write to the agent, or send:
 /** Not a path, such as /etc/hosts. */
 const COMMAND = /^\/([a-z][\w:-]*)(?=\s|$)/i;
 const TYPING_MS = 5000;
+const RECHECK_MS = 500;
 
 /** A reply that broke off is followed by another try, or by the failure. */
 const isWholeReply = (message: Message): message is AssistantMessage =>
@@ -33,6 +34,8 @@ export class Conversation {
   #hasTurn = false;
   #isDeserted = false;
   #watched: { readonly live: LiveChat; readonly undo: Undo } | undefined;
+  /** Of the session that a revoked sender left. */
+  #closing: Promise<void> | undefined;
 
   constructor(desk: Desk, id: string) {
     this.#desk = desk;
@@ -82,7 +85,7 @@ export class Conversation {
     try {
       if (!stop.aborted && this.#desk.trusts(message.sender)) await this.#answer(message, command, stop);
     } catch (error) {
-      if (!stop.aborted) this.#say(explain(error));
+      if (!stop.aborted && this.#desk.trusts(message.sender)) this.#say(explain(error));
     }
     clearInterval(typing);
     this.#hasTurn = false;
@@ -101,6 +104,7 @@ export class Conversation {
       return this.#say("This is a new session.");
     }
     desk.outbox.typing(this.#id);
+    await this.#closing;
     const live = await desk.open(this.#id);
     this.#watch(live);
     if (command) return live.chat.send(`/${command}`);
@@ -111,7 +115,26 @@ export class Conversation {
   #watch(live: LiveChat): void {
     if (this.#watched?.live === live) return;
     this.release();
-    this.#watched = { live, undo: live.watch((event) => this.#relay(event, live)) };
+    const unwatch = live.watch((event) => this.#relay(event, live));
+    // Another process revokes, and a long command or a waiting question makes no event.
+    const timer = setInterval(() => this.#endIfRevoked(live), RECHECK_MS);
+    function undo(): void {
+      clearInterval(timer);
+      unwatch();
+    }
+    this.#watched = { live, undo };
+  }
+
+  /** Closing the session also ends what the sender left running in the background. */
+  #endIfRevoked({ chat }: LiveChat): boolean {
+    if (this.#desk.trusts(this.#speaker)) return false;
+    const sender = this.#speaker;
+    this.#closing = Promise.all([chat.interrupt(), chat.close()]).then(
+      () => this.#desk.log(`${sender} is no longer paired, so their work was stopped.`),
+      (error: unknown) => this.#desk.log(explain(error)),
+    );
+    this.release();
+    return true;
   }
 
   /** A background job may still wake the model, and the user wants to hear what it says then. */
@@ -125,8 +148,7 @@ export class Conversation {
     if (event.type === "dialog_closed") this.#questions.closed(event.id);
     if (event.type === "agent_settled") setImmediate(() => void this.#releaseIfQuiet());
     if (event.type !== "message_end" && event.type !== "view_shown" && event.type !== "dialog_opened") return;
-    // Their pairing was revoked in the middle of the run.
-    if (!this.#desk.trusts(this.#speaker)) return void live.chat.interrupt();
+    if (this.#endIfRevoked(live)) return;
     if (event.type === "view_shown") this.#say(viewText(event.view));
     if (event.type === "message_end" && isWholeReply(event.message)) this.#say(textOf(event.message.content));
     if (event.type !== "dialog_opened") return;

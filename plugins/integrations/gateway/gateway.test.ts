@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { launchScripted, runScripted, tenon } from "../../../fixtures/cli.ts";
+import { launchScripted, processesOf, runScripted, tenon } from "../../../fixtures/cli.ts";
 import { withDaemon } from "../../../fixtures/daemon.ts";
 import { eventually, fakeTelegram, launchGateway, pair, TELEGRAM_TOKEN } from "../../../fixtures/gateway.ts";
 import { bash, callTool, failWith, reply } from "../../../fixtures/model/script.ts";
@@ -40,6 +40,7 @@ test("a stranger gets one notice and no model until they are paired, and none ag
   expect(await report("pairing", "list")).toMatchObject({ paired: [{ sender: "1", name: "User 1" }] });
 
   const pairing = async (...words) => (await tenon(project, ["gateway", "pairing", ...words])).code;
+  expect(await pairing("approve", "slack", "U7", "--set", "gateway.dmPolicy=allowlist")).toBe(0);
   expect([await pairing("approve", "telegram", "2"), await pairing("approve", "telegram", "7")]).toEqual([0, 1]);
   expect([await pairing("revoke", "telegram", "1"), await pairing("approve", "hooks", "1")]).toEqual([0, 2]);
   telegram.write(1, "Again?");
@@ -172,10 +173,28 @@ test("a revoked sender hears nothing more of a run", async () => {
   };
   const { telegram, gateway, hears } = await start([revoking, reply("Other.")], { project, paired: [1, 2] });
   telegram.write(1, "go");
-  await eventually(() => gateway.model.requests[0]?.response.writableEnded).toBe(true);
+  await eventually(() => gateway.output.stderr).toContain("1 is no longer paired");
   telegram.write(2, "go");
   await hears(2, "Other.");
   expect([telegram.textsTo(1), project.exists("a.txt")]).toEqual([[], false]);
+});
+
+test("revoking ends a command that runs, a job, and a question that waits, and the group goes on", async () => {
+  const job = callTool("bash", { command: "sleep 601", background: true });
+  const script = [bash("sleep 600"), job, callTool("question", { question: "Which?" }), reply("Next.")];
+  const args = ["--yolo", "--tools", "+question", "--set", "gateway.groups=telegram:-100"];
+  const { project, telegram, gateway, hears } = await start(script, { paired: [1, 2, 3], args });
+  const sleepers = () => processesOf(project).filter((line) => line.startsWith("sleep"));
+  telegram.write(1, "wait");
+  await eventually(sleepers).toEqual(["sleep 600"]);
+  for (const sender of [2, 3]) telegram.write(sender, "@tenon_bot go", GROUP);
+  await hears(-100, "Which?");
+  await eventually(sleepers).toHaveLength(2);
+
+  await Promise.all(["1", "2"].map((sender) => tenon(project, ["gateway", "pairing", "revoke", "telegram", sender])));
+  await hears(-100, "Next.");
+  await eventually(sleepers).toEqual([]);
+  expect([telegram.textsTo(1), gateway.prompts().at(-1)]).toEqual([[], "User 3, in a group: go"]);
 });
 
 test("no command gets a bot's token, in the gateway or outside it, and none is shown", async () => {
