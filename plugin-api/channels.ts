@@ -81,6 +81,8 @@ export interface ChannelData {
    * Commands never get a variable that is named `TENON_*_TOKEN` or `TENON_*_SECRET`.
    */
   readonly credentials?: Readonly<Record<string, string>>;
+  /** The routes and sockets that `listenFor` serves on the channel's own port, such as `GET /chat` and `/chat/socket`. */
+  readonly routes?: readonly string[];
 }
 
 export interface Channel extends ChannelData {

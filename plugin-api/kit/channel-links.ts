@@ -1,8 +1,12 @@
 // What chat channels share.
 import { addAbortListener } from "node:events";
-import type { ChannelLink } from "../channels.ts";
+import { Channels, type ChannelLink } from "../channels.ts";
 import { codeOf, messageOf, UsageError } from "../errors.ts";
+import { Host } from "../host.ts";
 import { Server } from "../serve.ts";
+import { Settings } from "../settings.ts";
+import { trustedAuthorities } from "./authorities.ts";
+import { proxyFor } from "./proxies.ts";
 
 /** Resolves when the link ends. `start` may end it sooner, by rejecting or with the function that it is given. */
 export function whileLinked(
@@ -24,12 +28,13 @@ export function refusedCredentials(service: string, cause: unknown): UsageError 
   });
 }
 
-/** Serves these routes of the link's scope, and no others, on a port of their own. Resolves to the URL. */
+/** Serves the `routes` that the channel declares, and no others, on a port of their own. Resolves to the URL. */
 export async function listenFor(
   { scope }: ChannelLink,
-  routes: readonly string[],
+  channel: string,
   port: { readonly number: number; readonly setting: string },
 ): Promise<string> {
+  const routes = scope.list(Channels).get(channel)?.data.routes ?? [];
   const server = await scope.load(Server);
   try {
     return (await server.listen(scope, { port: port.number, offers: (route) => routes.includes(route) })).url;
@@ -37,6 +42,12 @@ export async function listenFor(
     if (codeOf(cause) !== "address_in_use") throw cause;
     throw new UsageError(messageOf(cause), { code: "address_in_use", remedy: `Change ${port.setting}.`, cause });
   }
+}
+
+/** The user's proxy and authorities, for a WebSocket that an SDK opens to the service at `apiUrl`. */
+export function wayTo({ scope }: ChannelLink, apiUrl: string): { proxy: string | undefined; tls: { ca?: string[] } } {
+  const [settings, { env }] = [scope.use(Settings), scope.use(Host)];
+  return { proxy: proxyFor(new URL(apiUrl), settings, env), tls: trustedAuthorities(settings, env) };
 }
 
 /** What an errand replies when it has nothing to tell. */

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 import { tenon } from "../../../fixtures/cli.ts";
-import { eventually, fakeService, launchGateway, pair } from "../../../fixtures/gateway.ts";
+import { eventually, fakeProxy, fakeService, launchGateway, pair } from "../../../fixtures/gateway.ts";
 
 const env = { TENON_FEISHU_APP_ID: "cli_0123456789abcdef", TENON_FEISHU_APP_SECRET: "made-up-0123456789" };
 
@@ -52,7 +52,7 @@ async function fakeFeishu() {
     const event = { sender: { sender_type: "user", sender_id: { open_id: "ou_1" } }, message };
     fake.socket.send(frame(`f${++serial}`, { schema: "2.0", header: { event_type: "im.message.receive_v1" }, event }));
   }
-  return { fake, write, args: ["--set", `feishu.apiUrl=${url}`] };
+  return { fake, write, url, args: ["--set", `feishu.apiUrl=${url}`] };
 }
 
 test("direct messages and mentions are acknowledged, and answered with no live tag or link", async () => {
@@ -90,6 +90,12 @@ test("direct messages and mentions are acknowledged, and answered with no live t
   });
   expect(gateway.prompts()).toEqual(["hello", "ou_1, in a group: 在吗\n1. a"]);
   expect(await gateway.stop()).toMatchObject({ stdout: "", stderr: "feishu: Ready: tenon\n" });
+});
+
+test("requests and the socket go through the user's proxy", async () => {
+  const proxy = await fakeProxy((await fakeFeishu()).url);
+  await launchGateway(new Project(), [], { args: [...proxy.args, "--set", `feishu.apiUrl=${proxy.apiUrl}`], env });
+  expect(proxy.seen.join()).toMatch(/tenant_access_token[^]*ws\/endpoint[^]*upgrade: websocket/i);
 });
 
 test.each(Object.keys(env))("a wrong %s stops the channel", async (variable) => {

@@ -1,8 +1,19 @@
 // The SDK's long connection, so no public address is needed.
-import { Client, EventDispatcher, LoggerLevel, WSClient, type EventHandles } from "@larksuiteoapi/node-sdk";
+import { Agent } from "node:https";
+import {
+  Client,
+  EventDispatcher,
+  LoggerLevel,
+  WSClient,
+  type EventHandles,
+  type HttpInstance,
+  type HttpRequestOptions,
+} from "@larksuiteoapi/node-sdk";
+import { HttpsProxyAgent } from "https-proxy-agent";
 import { definePlugin, defineSetting, Host, messageOf, Settings } from "tenon/plugin-api";
 import { Channels, type ChannelLink, type ChannelMessage, type Outlet } from "tenon/plugin-api/channels";
-import { refusedCredentials, whileLinked } from "tenon/plugin-api/kit/channel-links";
+import { refusedCredentials, wayTo, whileLinked } from "tenon/plugin-api/kit/channel-links";
+import { fetchThrough } from "tenon/plugin-api/kit/fetch";
 
 const Feishu = defineSetting<{ readonly apiUrl: string }>("feishu");
 
@@ -43,8 +54,31 @@ function read({ sender, message }: Received, botId: string): ChannelMessage | un
   return { id, conversation, sender: from, group: isGroup ? conversation : undefined, text };
 }
 
+/** The two methods that the SDK calls here. A refusal comes as a `code` in the body, whatever the status. */
+function httpOf({ scope, signal }: ChannelLink): HttpInstance {
+  async function request({ url = "", method = "GET", headers, data }: HttpRequestOptions<unknown>): Promise<unknown> {
+    const response = await fetchThrough(scope, signal)(url, {
+      method: method.toUpperCase(),
+      headers: { ...headers, "content-type": "application/json" },
+      body: JSON.stringify(data),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    return response.json().catch((cause: unknown) => {
+      throw new Error(`Feishu answered ${response.status}, with no JSON.`, { cause });
+    });
+  }
+  return { request, post: (url, data) => request({ url, method: "POST", data }) } as HttpInstance;
+}
+
+function agentFor(link: ChannelLink, apiUrl: string): Agent | HttpsProxyAgent<string> | undefined {
+  const { proxy, tls } = wayTo(link, apiUrl);
+  // The constructor's options are for the way to the proxy, and `options` for the way through it.
+  if (proxy) return Object.assign(new HttpsProxyAgent(proxy, tls), { options: tls });
+  return tls.ca && new Agent(tls);
+}
+
 async function call<T>(client: Client, method: string, url: string, data?: object): Promise<T> {
-  const answer = await client.request<T & { code: number; msg: string }>({ method, url, data, timeout: TIMEOUT_MS });
+  const answer = await client.request<T & { code: number; msg: string }>({ method, url, data });
   if (answer.code === 0) return answer;
   throw new Error(`Feishu answered ${answer.code}: ${answer.msg}`);
 }
@@ -74,6 +108,7 @@ async function connect(link: ChannelLink, fail: (error: unknown) => void): Promi
     appId,
     appSecret,
     domain: scope.use(Settings).get(Feishu).apiUrl,
+    httpInstance: httpOf(link),
     logger,
     loggerLevel: LoggerLevel.warn,
   };
@@ -82,6 +117,7 @@ async function connect(link: ChannelLink, fail: (error: unknown) => void): Promi
   link.signal.throwIfAborted();
   const socket = new WSClient({
     ...options,
+    agent: agentFor(link, options.domain),
     handshakeTimeoutMs: TIMEOUT_MS,
     wsConfig: { pingTimeout: TIMEOUT_MS / 1000 },
     onReady: () => link.ready(outletOf(client, bot.app_name)),

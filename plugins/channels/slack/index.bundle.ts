@@ -3,8 +3,9 @@ import { LogLevel, SocketModeClient, type Logger } from "@slack/socket-mode";
 import { WebAPIPlatformError, WebClient, type WebClientOptions } from "@slack/web-api";
 import { definePlugin, defineSetting, Host, Settings } from "tenon/plugin-api";
 import { Channels, type ChannelLink, type ChannelMessage, type Outlet } from "tenon/plugin-api/channels";
-import { refusedCredentials, whileLinked } from "tenon/plugin-api/kit/channel-links";
+import { refusedCredentials, wayTo, whileLinked } from "tenon/plugin-api/kit/channel-links";
 import { fetchThrough } from "tenon/plugin-api/kit/fetch";
+import { Agent, ProxyAgent, type Dispatcher } from "undici";
 
 const Slack = defineSetting<{ readonly apiUrl: string }>("slack");
 
@@ -85,11 +86,18 @@ function loggerOf(host: Host): Logger {
   };
 }
 
+function dispatcherFor(link: ChannelLink, apiUrl: string): Dispatcher | undefined {
+  const { proxy, tls } = wayTo(link, apiUrl);
+  if (proxy) return new ProxyAgent({ uri: proxy, requestTls: tls, proxyTls: tls });
+  return tls.ca && new Agent({ connect: tls });
+}
+
 async function connect(link: ChannelLink, fail: (error: unknown) => void): Promise<void> {
   const { scope, signal, credentials } = link;
   const logger = loggerOf(scope.use(Host));
+  const { apiUrl } = scope.use(Settings).get(Slack);
   const clientOptions: WebClientOptions = {
-    slackApiUrl: `${scope.use(Settings).get(Slack).apiUrl}/`,
+    slackApiUrl: `${apiUrl}/`,
     fetch: fetchThrough(scope, signal),
     timeout: 30_000,
     // The gateway does the retrying.
@@ -99,7 +107,8 @@ async function connect(link: ChannelLink, fail: (error: unknown) => void): Promi
   const { user_id: botId = "", user, team } = await web.auth.test();
   // The SDK's own reconnecting throws where nobody can catch it if the network is down.
   const appToken = credentials["TENON_SLACK_APP_TOKEN"] ?? "";
-  const socket = new SocketModeClient({ appToken, clientOptions, logger, autoReconnectEnabled: false });
+  const dispatcher = dispatcherFor(link, apiUrl);
+  const socket = new SocketModeClient({ appToken, clientOptions, dispatcher, logger, autoReconnectEnabled: false });
   scope.onDispose(() => void socket.disconnect());
   socket.on("disconnected", () => fail(new Error("Slack closed the connection.")));
   async function take({ body, ack }: Envelope): Promise<void> {

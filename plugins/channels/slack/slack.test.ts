@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { reply } from "../../../fixtures/model/script.ts";
 import { Project } from "../../../fixtures/project.ts";
 import { tenon } from "../../../fixtures/cli.ts";
-import { eventually, fakeService, launchGateway, pair } from "../../../fixtures/gateway.ts";
+import { eventually, fakeProxy, fakeService, launchGateway, pair } from "../../../fixtures/gateway.ts";
 
 const env = { TENON_SLACK_BOT_TOKEN: "xoxb-made-up-0123456789", TENON_SLACK_APP_TOKEN: "xapp-made-up-0123456789" };
 
@@ -24,7 +24,7 @@ async function fakeSlack() {
     const event = { type: "message", channel: "D1", channel_type: "im", user: "U1", ts, text, ...more };
     sockets.at(-1).send(JSON.stringify({ type: "events_api", envelope_id: ts, payload: { event } }));
   }
-  return { sent, acks, sockets, write, args: ["--set", `slack.apiUrl=${url}`] };
+  return { sent, acks, sockets, write, url, args: ["--set", `slack.apiUrl=${url}`] };
 }
 
 test("direct messages and mentions are acknowledged and answered as text, across a refresh", async () => {
@@ -48,6 +48,12 @@ test("direct messages and mentions are acknowledged and answered as text, across
   ]);
   expect(gateway.prompts()).toEqual(["fix a.py if x < 1 && y", "U1, in a group: hi"]);
   await gateway.stop();
+});
+
+test("the socket goes through the user's proxy", async () => {
+  const proxy = await fakeProxy((await fakeSlack()).url);
+  await launchGateway(new Project(), [], { args: [...proxy.args, "--set", `slack.apiUrl=${proxy.apiUrl}`], env });
+  expect(proxy.seen.join()).toMatch(/auth\.test[^]*upgrade: websocket/i);
 });
 
 test.each(Object.keys(env))("a wrong %s stops the channel", async (variable) => {

@@ -8,7 +8,6 @@ import { page } from "./page.ts";
 
 const WebChat = defineSetting<{ readonly port: number }>("webchat");
 
-const [PAGE, SOCKET] = ["GET /chat", "/chat/socket"];
 const KEPT_LINES = 200;
 const BAD_FRAME = JSON.stringify({ from: "error", text: 'Send {"id": "<unique>", "text": "<message>"}.' });
 
@@ -43,10 +42,10 @@ class Room {
 
 async function run(link: ChannelLink): Promise<void> {
   const [{ scope }, room] = [link, new Room(link)];
-  scope.contribute(Routes, PAGE, { page: true, handle: page });
-  scope.contribute(SocketRoutes, SOCKET, (socket, { signal }) => room.join(socket, signal));
+  scope.contribute(Routes, "GET /chat", { page: true, handle: page });
+  scope.contribute(SocketRoutes, "/chat/socket", (socket, { signal }) => room.join(socket, signal));
   const port = { number: scope.use(Settings).get(WebChat).port, setting: "webchat.port" };
-  const url = `${await listenFor(link, [PAGE, SOCKET], port)}/chat`;
+  const url = `${await listenFor(link, "webchat", port)}/chat`;
   link.ready({ label: url, send: async (_, text) => room.show("agent", text) });
   // Only for someone who has just asked: the daemon's output is a log.
   if (scope.use(Args).has("webchat"))

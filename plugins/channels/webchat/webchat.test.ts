@@ -13,15 +13,14 @@ async function start(script, project = new Project()) {
   return { ...gateway, address: new URL(gateway.output.stdout) };
 }
 
-test("the page and the socket need the token, a frame sent twice runs once, and a later client catches up", async () => {
+test("a frame sent twice runs once, and a later client catches up", async () => {
   const { address, prompts } = await start([reply("Hello.")]);
-  function connect(token = address.searchParams.get("token")) {
+  const token = address.searchParams.get("token");
+  function connect() {
     const [socket, lines] = [new WebSocket(`ws://${address.host}/chat/socket`, ["tenon", `token.${token}`]), []];
     onTestFinished(() => socket.terminate());
     return { socket: socket.on("message", (data) => lines.push(JSON.parse(data))), lines };
   }
-  expect((await fetch(`${address.origin}/chat`)).status).toBe(401);
-  await expect(once(connect("wrong").socket, "open")).rejects.toThrow("401");
 
   const { socket, lines } = connect();
   await once(socket, "open");

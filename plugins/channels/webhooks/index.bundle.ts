@@ -68,7 +68,7 @@ const channel: Channel = {
     scope.contribute(TokenIssuers, "hooks", (given) => (digest(given) === digest(token) ? caller : undefined));
     scope.contribute(Routes, ROUTE, { maxBodyBytes: 65_536, handle: (request) => answer(request, link) });
     const port = { number: scope.use(Settings).get(Webhooks).port, setting: "webhooks.port" };
-    link.ready({ label: `${await listenFor(link, [ROUTE], port)}/hooks/agent` });
+    link.ready({ label: `${await listenFor(link, "hooks", port)}/hooks/agent` });
     await whileLinked(link);
   },
   async signIn(_, ui) {

@@ -1,14 +1,11 @@
-import { existsSync, readFileSync } from "node:fs";
-import { defineSetting, messageOf, UsageError, type Host, type Settings } from "tenon/plugin-api";
+import { messageOf, UsageError, type Host, type Settings } from "tenon/plugin-api";
 import type { Address } from "tenon/plugin-api/http";
-import { resolveTyped } from "tenon/plugin-api/kit/paths";
+import { trustedAuthorities } from "tenon/plugin-api/kit/authorities";
 import { pinnedLookup } from "tenon/plugin-api/kit/pinned-lookup";
 import { proxyFor } from "tenon/plugin-api/kit/proxies";
 import type { Dispatcher } from "undici";
 import Agent from "undici/lib/dispatcher/agent.js";
 import Pool from "undici/lib/dispatcher/pool.js";
-
-const CaFile = defineSetting<string | undefined>("httpCaFile");
 
 const POOL = { keepAliveTimeout: 30_000 };
 
@@ -42,7 +39,8 @@ export class Dispatchers {
   }
 
   async #create(protocol: string, proxy: string | undefined, addresses?: readonly Address[]): Promise<Dispatcher> {
-    const tls = protocol === "https:" || proxy?.startsWith("https:") ? await this.#trustedAuthorities() : {};
+    const tls =
+      protocol === "https:" || proxy?.startsWith("https:") ? trustedAuthorities(this.#settings, this.#host.env) : {};
     if (proxy === undefined)
       return new Agent({ ...POOL, connect: addresses ? { ...tls, lookup: pinnedLookup(addresses) } : tls });
     const { default: ProxyAgent } = await import("undici/lib/dispatcher/proxy-agent.js");
@@ -66,25 +64,5 @@ export class Dispatchers {
         remedy: "Check HTTPS_PROXY, HTTP_PROXY and the httpProxy setting. The form is http://user:password@host:port.",
       });
     }
-  }
-
-  /** Naming any authority replaces Node's own list, and what NODE_EXTRA_CA_CERTS adds, so both are put back. */
-  async #trustedAuthorities(): Promise<{ ca?: string[] }> {
-    const { env } = this.#host;
-    const setting = this.#settings.layersOf(CaFile).at(-1);
-    const configured = setting && resolveTyped(setting.value, setting.base);
-    if (configured !== undefined && !existsSync(configured)) {
-      throw new UsageError(`httpCaFile names ${configured}, which does not exist.`, {
-        code: "bad_setting",
-        remedy: "Correct the path.",
-      });
-    }
-    if (configured === undefined && (!env["SSL_CERT_FILE"] || env["SSL_CERT_FILE"] === env["NODE_EXTRA_CA_CERTS"]))
-      return {};
-    const files = [configured, env["SSL_CERT_FILE"], env["NODE_EXTRA_CA_CERTS"]].flatMap((file) =>
-      file && existsSync(file) ? [file] : [],
-    );
-    const { rootCertificates } = await import("node:tls");
-    return { ca: [...rootCertificates, ...files.map((file) => readFileSync(file, "utf8"))] };
   }
 }

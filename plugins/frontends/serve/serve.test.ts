@@ -7,9 +7,10 @@ import { WebSocket } from "ws";
 import { readBuiltins } from "../../../cli/build/source-tree.ts";
 import { declaredEntries } from "../../../kernel/declarations.ts";
 import { tenon } from "../../../fixtures/cli.ts";
+import { launchGateway } from "../../../fixtures/gateway.ts";
 import { logOf, pluginFiles } from "../../../fixtures/plugin-files.ts";
 import { Project } from "../../../fixtures/project.ts";
-import { launchServer } from "../../../fixtures/serve.ts";
+import { launchServer, SERVE_TOKEN } from "../../../fixtures/serve.ts";
 
 const GUEST = "a-guest-token-0123456789";
 const sample = () =>
@@ -71,17 +72,14 @@ const UPGRADE = {
   "sec-websocket-key": "AAAAAAAAAAAAAAAAAAAAAA==",
 };
 
-test("every route and socket refuses a missing or wrong token, a foreign Host and a foreign Origin", async () => {
-  const { url, token } = await launchServer(sample());
-  const builtins = await readBuiltins();
-  const named = (point) => builtins.flatMap(({ manifest }) => declaredEntries(manifest, point).map(([name]) => name));
-  const table = [
-    ...[...named("routes"), "GET /p", "GET /nowhere"].map((name) => [...name.split(" "), {}]),
-    ...[...named("socketRoutes"), "/socket"].map((path) => ["GET", path, UPGRADE]),
-  ];
-  expect(table).toContainEqual(["POST", "/v1/chat/completions", {}]);
+async function declared(point) {
+  return (await readBuiltins()).flatMap(({ manifest }) => declaredEntries(manifest, point));
+}
 
-  for (const [method, pattern, extra] of table) {
+/** A name without a method is a socket's. */
+async function expectGuarded(url, token, names) {
+  for (const name of [...names, "GET /nowhere"]) {
+    const [method, pattern, extra] = name.includes(" ") ? [...name.split(" "), {}] : ["GET", name, UPGRADE];
     const address = url + pattern.replace(/:\w+(\{.*?\})?|\*/g, "x");
     const status = (headers, query = "") => statusOf(address + query, method, { ...extra, ...headers });
     expect([
@@ -94,8 +92,39 @@ test("every route and socket refuses a missing or wrong token, a foreign Host an
       await status({ ...bearer(token), origin: "null" }),
     ]).toEqual([pattern, 401, 401, 401, 403, 403, 403]);
   }
+}
+
+test("every route and socket refuses a missing or wrong token, a foreign Host and a foreign Origin", async () => {
+  const { url, token } = await launchServer(sample());
+  const names = [...(await declared("routes")), ...(await declared("socketRoutes"))].map(([name]) => name);
+  expect(names).toContain("POST /v1/chat/completions");
+
+  await expectGuarded(url, token, [...names, "GET /p", "/socket"]);
   expect(await statusOf(`${url}/p`, "GET", { ...bearer(token), origin: url })).toBe(200);
   expect(await statusOf(`${url}/socket`, "GET", { ...bearer(token), ...UPGRADE })).toBe(101);
+});
+
+test("so does every route on a channel's own port, which serves no other", async () => {
+  const channels = (await declared("channels")).filter(([, data]) => data.routes);
+  const settings = [
+    `gateway.channels=${JSON.stringify(channels.map(([name]) => name))}`,
+    "webchat.port=0",
+    "webhooks.port=0",
+  ];
+  const { output } = await launchGateway(new Project(), [], {
+    args: settings.flatMap((setting) => ["--set", setting]),
+    env: { TENON_SERVE_TOKEN: SERVE_TOKEN, TENON_HOOKS_TOKEN: GUEST },
+  });
+  expect(channels.flatMap(([, { routes }]) => routes)).toEqual(
+    expect.arrayContaining(["/chat/socket", "POST /hooks/agent"]),
+  );
+
+  for (const [name, { routes }] of channels) {
+    const address = () => new RegExp(`${name}: Ready: (http://[^/]+)`).exec(output.stderr)?.[1];
+    await expect.poll(address).toBeDefined();
+    await expectGuarded(address(), SERVE_TOKEN, routes);
+    expect(await statusOf(`${address()}/api/sessions`, "GET", bearer(SERVE_TOKEN))).toBe(404);
+  }
 });
 
 test("a page opens to the query and then to a cookie, and neither opens anything else", async () => {
