@@ -126,6 +126,7 @@ test("commands, files and images are sent, and sessions are renamed, found, resu
   await page.getByRole("option", { name: "Name an animal." }).click();
   await expect.poll(() => draft.inputValue()).toBe("Name an animal.");
   await link("has scales").click();
+  await shows("A pangolin has scales.");
   await button("Delete the session").click();
   await button("Delete").click();
   await shows("What shall we work on?");
@@ -137,9 +138,9 @@ test("a phone answers for a background agent, and reads a session that a termina
   const project = new Project();
   const terminal = await launchScripted(project, [bash("echo first"), never], ["--yolo", "-p", "Held elsewhere."]);
   const script = [
-    callTool("write", { path: "b.txt", content: "bee\n" }),
+    callTool("write", { path: "b.txt", content: "bee\n".repeat(60) }),
     callTool("question", { question: "Which?" }),
-    reply("Thanks."),
+    reply(`Thanks.\n\n- A table:\n\n  ${"|column".repeat(20)}|\n  ${"|-".repeat(20)}|`),
   ];
   const { model, modelArgs, run } = await withDaemon(script, project);
   const { stdout } = await run("daemon", "start", ...modelArgs, "--permission-mode", "ask");
@@ -152,11 +153,16 @@ test("a phone answers for a background agent, and reads a session that a termina
   await draft.press("Enter");
   expect(project.exists("b.txt")).toBe(false);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.viewport.width);
+  await shows("Scroll to see the rest");
+  await page.locator(".subject").evaluate((box) => box.scrollTo(0, box.scrollHeight));
+  await page.getByText("Scroll to see the rest").waitFor({ state: "detached" });
   await button("Allow once").click();
   await page.getByRole("textbox", { name: "Which?" }).fill("The second.");
   await button("Answer").click();
   await shows("Thanks.");
-  expect(project.read("b.txt")).toBe("bee\n");
+  await page.locator("table[tabindex='0']").waitFor();
+  expect(await page.locator(".scroller").evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
+  expect(project.read("b.txt")).toBe("bee\n".repeat(60));
   expect(model.requests[2].raw).toContain("The user answered: The second.");
 
   await expect.poll(() => terminal.model.requests.length).toBe(2);

@@ -1,5 +1,5 @@
 // The question that a session waits on.
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { OpenDialog } from "tenon/plugin-api/live";
 import type { Answer } from "../wire.ts";
@@ -14,13 +14,36 @@ interface Props<Kind> {
   readonly onAnswer: (answer: Answer) => void;
 }
 
+/** A phone shows no scroll bar, so this says when part of what is to be approved is out of sight. */
+function Subject({ children }: { children: ComponentChildren }): VNode {
+  const box = useRef<HTMLDivElement>(null);
+  const [hasMore, setMore] = useState(false);
+  function measure(): void {
+    const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = box.current ?? {};
+    setMore(scrollHeight - scrollTop - clientHeight > 2);
+  }
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(measure);
+    if (box.current) observer.observe(box.current);
+    return () => observer.disconnect();
+  }, []);
+  return (
+    <>
+      <div class="subject" ref={box} tabIndex={0} onScroll={measure}>
+        {children}
+      </div>
+      {hasMore && <small class="below">Scroll to see the rest</small>}
+    </>
+  );
+}
+
 /** It never takes the focus, so keys that were meant for the draft cannot answer it. */
 const Select = ({ dialog, onAnswer }: Props<"select">): VNode => (
   <>
-    <div class="subject">
+    <Subject>
       <Viewed view={dialog.view} />
       <Viewed view={dialog.detail && { type: "text", tone: dialog.view ? "muted" : undefined, text: dialog.detail }} />
-    </div>
+    </Subject>
     <div class="buttons answers">
       {dialog.options.map((option, choice) => (
         <button class={choice === 0 ? "button primary" : "button"} onClick={() => onAnswer({ choice })}>

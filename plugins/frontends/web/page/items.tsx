@@ -78,7 +78,7 @@ function drawn(item: Item, path: string): VNode | null {
       return <Call item={item} images={images} />;
     case "prompt":
       return (
-        <article class="prompt" aria-label="You">
+        <article class="prompt" aria-label="You" tabIndex={0}>
           {images}
           <div class="text">{item.text}</div>
         </article>

@@ -118,7 +118,14 @@ export function Options(props: {
     document.getElementById(`${id}-${at}`)?.scrollIntoView({ block: "nearest" });
   }, [at, options]);
   return (
-    <ul class="options" id={id} role="listbox" aria-label="Choices" onMouseDown={(event) => event.preventDefault()}>
+    <ul
+      class="options"
+      id={id}
+      role="listbox"
+      aria-label="Choices"
+      tabIndex={0}
+      onMouseDown={(event) => event.preventDefault()}
+    >
       {options.map(({ label, detail, depth = 0 }, index) => (
         <li id={`${id}-${index}`} role="option" aria-selected={index === at} onClick={() => onChoose(index)}>
           <span style={{ marginLeft: `${Math.min(depth, 12)}em` }}>{label}</span>

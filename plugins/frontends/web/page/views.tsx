@@ -29,15 +29,20 @@ function Highlighted({ text, language }: { text: string; language?: string | und
 
 export const Code = ({ text, language }: { text: string; language?: string | undefined }): VNode => (
   <div class="code">
-    <pre>
+    <pre tabIndex={0}>
       <Highlighted text={text} language={language} />
     </pre>
     <IconButton icon="copy" label="Copy the code" onClick={() => copy(text)} />
   </div>
 );
 
+/** Safari gives a keyboard no way to scroll what cannot take the focus. */
+const withFocus = (html: string): string => html.replace(/<(pre|table)>/g, '<$1 tabindex="0">');
+
 function Prose({ source }: { source: string }): VNode {
-  return <div class="prose" dangerouslySetInnerHTML={useMemo(() => ({ __html: markdown(source) }), [source])} />;
+  return (
+    <div class="prose" dangerouslySetInnerHTML={useMemo(() => ({ __html: withFocus(markdown(source)) }), [source])} />
+  );
 }
 
 /** Block by block, so that while text streams only its last block is drawn again. */
@@ -100,7 +105,7 @@ function Diff({ text, named }: { text: string; named: string }): VNode {
 }
 
 const Table = ({ head, rows }: Omit<Extract<View, { type: "table" }>, "type">): VNode => (
-  <div class="table">
+  <div class="table" tabIndex={0}>
     <table>
       {head && (
         <thead>
