@@ -20,6 +20,7 @@ test("ticks share a session, are refused approvals, tell only what matters, and 
   const project = new Project({ "HEARTBEAT.md": "\ufeff# Checks\r\n<!-- hidden -->\r\nWatch the build.\r\n" });
   const script = [reply("**HEARTBEAT_OK**"), callTool("write", { path: "a.txt", content: "" }), reply("It is red.")];
   const { output, model, prompts } = await launchGateway(project, script, beating(0.02, "3"));
+  await eventually(() => output.stdout).toContain("3 turns");
   await eventually(() => output.stderr.split("A tick failed").length).toBeGreaterThan(3);
   expect(output.stdout).toMatch(/^It is red\.\nA prompt from heartbeat failed\. .*3 turns.*\n.*\n$/);
   expect(prompts()[0]).toMatch(/says:\n\n# Checks\n\nWatch the build\.\n\nIf nothing/);

@@ -32,7 +32,9 @@ const FLAGS = [
   "--disable-breakpad",
   "--disable-domain-reliability",
   "--no-pings",
-  "--disable-features=AutofillServerCommunication,OptimizationHints,MediaRouter,Translate,HttpsUpgrades,BackForwardCache",
+  // Each window would load the omnibox's two pages, which takes more than half a second of CPU.
+  "--disable-features=AutofillServerCommunication,OptimizationHints,MediaRouter,Translate,HttpsUpgrades,BackForwardCache," +
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup",
   // Pages have a proxy of their own. Whatever else Chromium tries finds no host, and UDP cannot go round the proxy.
   "--no-proxy-server",
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
