@@ -118,6 +118,13 @@ export const FEATURES: Record<string, Feature> = {
       sends: ["end 42"],
     }),
   },
+  commands: {
+    large: [100, "commands"],
+    job: (_, count) => ({
+      replies: times(count, (n) => bash(`echo out $((${n} + 1000))`)),
+      sends: [`out ${lastOf(count) + 1000}`],
+    }),
+  },
   "@file": { large: [250_000, "bytes"], through: ["command", "tui", "web"], job: attach },
   "@file-huge": { large: [50e6, "bytes"], through: ["command"], job: attach },
   "first-checkpoint": {
