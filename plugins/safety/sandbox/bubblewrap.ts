@@ -139,10 +139,14 @@ class Bubblewrap implements Backend {
   }
 
   guardAfterCrash({ absent = [], roots = [], known = [] }: Partial<CrashGuard>): void {
-    const ended = (paths: readonly string[], end: string): string => paths.map((path) => path + end).join("");
-    writeFileSync(this.#file("absent"), ended(absent, "\0"));
-    if (roots.length > 0) writeFileSync(this.#file("known"), ended(known, "\n"));
-    writeFileSync(this.#file("roots"), ended(roots, "\0"));
+    const list = (name: string, paths: readonly string[], end: string): void => {
+      // ext4 takes a file that is emptied and written again to the disk at once, which a new file is spared.
+      rmSync(this.#file(name), { force: true });
+      writeFileSync(this.#file(name), paths.map((path) => path + end).join(""));
+    };
+    list("absent", absent, "\0");
+    if (roots.length > 0) list("known", known, "\n");
+    list("roots", roots, "\0");
   }
 
   hasProcesses(): boolean {
