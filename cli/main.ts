@@ -10,7 +10,7 @@ import { Interrupted, ProcessTerminal } from "./terminal.ts";
 
 export interface Outcome {
   readonly exitCode: number;
-  /** Whether a model was asked, so that the code which matters for speed has been compiled. */
+  /** Whether a wire format was loaded: a sign that the code which matters for speed has been compiled. */
   readonly warm: boolean;
 }
 
