@@ -26,11 +26,13 @@ const isWholeReply = (message: Message): message is AssistantMessage =>
 export class Conversation {
   readonly #desk: Desk;
   readonly #id: string;
-  readonly #say = (text: string): void => this.#desk.say(this.#id, text);
+  readonly #say = (text: string): void => this.#desk.say(this.#id, text, this.#reader);
   readonly #questions = new Questions(this.#say);
   #stop = new AbortController();
   /** Whose message is being answered, or was last. */
   #speaker = "";
+  /** The only one who reads the replies, unless this is a group. */
+  #reader: string | undefined;
   #hasTurn = false;
   #isDeserted = false;
   #watched: { readonly live: LiveChat; readonly undo: Undo } | undefined;
@@ -44,6 +46,7 @@ export class Conversation {
 
   /** `message` is new, and from a sender who is trusted. */
   hear(message: ChannelMessage): void {
+    this.#reader = message.group ? undefined : message.sender;
     const text = message.text.trim();
     if (text === "") return this.#say("Only text can be read here.");
     if (this.#questions.take(text, message.sender)) return;

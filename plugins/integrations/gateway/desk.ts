@@ -56,8 +56,10 @@ export class Desk {
     this.scope.use(Terminal).stderr.write(`${this.name}: ${printable(this.scope.use(Redaction).redact(text))}\n`);
   };
 
-  say(conversation: string, text: string): void {
-    if (!this.signal.aborted) void this.outbox.send(conversation, this.scope.use(Redaction).redact(text));
+  /** If the text is for one `reader`, it is dropped should they be revoked before it has gone out. */
+  say(conversation: string, text: string, reader?: string): void {
+    const mayRead = (): boolean => reader === undefined || this.trusts(reader);
+    if (!this.signal.aborted) void this.outbox.send(conversation, this.scope.use(Redaction).redact(text), mayRead);
   }
 
   trusts(sender: string): boolean {

@@ -84,6 +84,6 @@ export class Errands {
       throw refuse("this gateway runs no such chat channel");
     const conversation = desk.channel.kind === "service" ? desk.store.peers.find(channel, to)?.conversation : OWNER;
     if (!conversation) throw refuse(`"to" must be a paired sender who has written to the bot`);
-    return (text) => desk.say(conversation, text);
+    return (text) => desk.say(conversation, text, to);
   }
 }

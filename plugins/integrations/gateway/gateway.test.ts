@@ -1,3 +1,4 @@
+import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { launchScripted, processesOf, runScripted, tenon } from "../../../fixtures/cli.ts";
 import { withDaemon } from "../../../fixtures/daemon.ts";
@@ -177,6 +178,18 @@ test("a revoked sender hears nothing more of a run", async () => {
   telegram.write(2, "go");
   await hears(2, "Other.");
   expect([telegram.textsTo(1), project.exists("a.txt")]).toEqual([[], false]);
+});
+
+test("a reply that waits for another try is dropped when its reader is revoked", async () => {
+  const { project, telegram, gateway } = await start([reply("Private.")]);
+  telegram.state.failures.push(...Array(4).fill("sendMessage"));
+  telegram.write(1, "go");
+  await eventually(() => telegram.state.failures.length).toBeLessThan(4);
+  // The pauses between tries grow, so this must not wait for a process to start.
+  new Database(project.path("../home/gateway/gateway.db")).exec("DELETE FROM peers").close();
+  telegram.state.failures.length = 0;
+  await eventually(() => gateway.output.stderr).toContain("A message to 1 was dropped");
+  expect(telegram.state.sent).toEqual([]);
 });
 
 test("revoking ends a command that runs, a job, and a question that waits, and the group goes on", async () => {

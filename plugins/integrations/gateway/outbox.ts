@@ -19,11 +19,11 @@ export class Outbox {
     this.#log = log;
   }
 
-  /** Never rejects. One conversation's trouble holds up no other. */
-  async send(conversation: string, text: string): Promise<void> {
+  /** Never rejects. One conversation's trouble holds up no other. `mayRead` is asked before each try. */
+  async send(conversation: string, text: string, mayRead: () => boolean): Promise<void> {
     try {
       await this.#lanes.run(conversation, async () => {
-        for (const piece of split(text, await this.#connected())) await this.#sendPiece(conversation, piece);
+        for (const piece of split(text, await this.#connected())) await this.#sendPiece(conversation, piece, mayRead);
       });
     } catch (error) {
       if (!this.#signal.aborted) this.#log(`A message to ${conversation} was not sent: ${messageOf(error)}`);
@@ -48,8 +48,12 @@ export class Outbox {
     return this.outlet;
   }
 
-  async #sendPiece(conversation: string, piece: string): Promise<unknown> {
-    const attempt = async (): Promise<unknown> => (await this.#connected()).send(conversation, piece);
+  async #sendPiece(conversation: string, piece: string, mayRead: () => boolean): Promise<unknown> {
+    const attempt = async (): Promise<unknown> => {
+      const outlet = await this.#connected();
+      if (mayRead()) return outlet.send(conversation, piece);
+      return this.#log(`A message to ${conversation} was dropped, since its reader is no longer paired.`);
+    };
     for (const delay of RETRY_DELAYS_MS) {
       try {
         return await attempt();
