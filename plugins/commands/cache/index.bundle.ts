@@ -1,6 +1,6 @@
-import { chmodSync, existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, lstatSync, readdirSync, readlinkSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { definePlugin, Host } from "tenon/plugin-api";
+import { definePlugin, Host, TenonError } from "tenon/plugin-api";
 import { Commands } from "tenon/plugin-api/cli";
 import { printReport } from "tenon/plugin-api/kit/report";
 
@@ -17,7 +17,14 @@ export default definePlugin((ctx) => {
   ctx.contribute(Commands, "cache clear", {
     run(scope) {
       const directory = join(scope.use(Host).home, "cache");
-      const bytes = existsSync(directory) ? unlock(directory) : 0;
+      const stats = lstatSync(directory, { throwIfNoEntry: false });
+      // What a link leads to may be shared with other programs.
+      if (stats?.isSymbolicLink())
+        throw new TenonError(`${directory} is a link to ${readlinkSync(directory)}.`, {
+          code: "linked_cache",
+          remedy: "Empty that directory yourself, if it holds only tenon's files.",
+        });
+      const bytes = stats?.isDirectory() ? unlock(directory) : 0;
       rmSync(directory, { recursive: true, force: true });
       printReport(scope, { directory, bytes }, `Freed ${(bytes / 1e6).toFixed(1)} MB in ${directory}.\n`);
     },

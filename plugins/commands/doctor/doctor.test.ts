@@ -69,3 +69,13 @@ test("a missing file of the installation is named, and the cache can be cleared"
   expect(JSON.parse((await tenon(project, ["cache", "clear", "--json"])).stdout).bytes).toBeGreaterThanOrEqual(5);
   expect(["cache/sandbox", "auth.json"].map((path) => project.exists(`../home/${path}`))).toEqual([false, true]);
 });
+
+test("a cache that is a link is refused, and stays one", async () => {
+  const project = new Project({ "../shared/other": "", "../home/auth.json": "{}" });
+  symlinkSync(project.path("../shared"), project.path("../home/cache"));
+  expect(await tenon(project, ["cache", "clear"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("is a link to"),
+  });
+  expect(project.exists("../home/cache/other")).toBe(true);
+});
