@@ -50,6 +50,8 @@ export interface Permissions {
   denial(call: PermissionRequest, scope: Scope): Promise<Refusal | undefined>;
   /** For whatever reaches many files under one approval: a search, or a command. `tool` adds that tool's own rules. */
   guarded(scope: Scope, tool?: string): GuardedPaths;
+  /** Throws for a rule that would stop a run at its start. */
+  checkRule?(rule: string, scope: Scope): void;
 }
 
 export const Permissions = defineService<Permissions>("permissions");

@@ -24,7 +24,7 @@ export interface Settings {
    * gets what the file holds now. The running settings do not change. Resolves to the file's path.
    */
   save(file: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string>;
-  /** Rejects if a settings file could not hold these values. */
+  /** Rejects if a settings file could not hold these values, or apply a preset among them. */
   check(values: SettingValues, file: SettingsFile): Promise<void>;
   /** The path of a settings file, whether or not it exists. */
   fileOf(file: SettingsFile): string;

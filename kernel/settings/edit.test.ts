@@ -54,3 +54,15 @@ test.each([
   expect(parseSettings(file, edited)).toEqual({ a: { b: 1 } });
   expect(edited).toContain(text);
 });
+
+test.each([
+  ["s.yaml", "a: # note\n"],
+  ["s.json", '{ "a": 3 } // note'],
+])("%s holding %j takes a key where there is no object yet", (file, text) => {
+  const edited = editSettings(file, text, ["a", "b"], () => 1);
+  expect([parseSettings(file, edited), notesIn(edited)]).toEqual([{ a: { b: 1 } }, 1]);
+});
+
+test("removing what is not there changes nothing", () => {
+  expect(editSettings("s.yaml", "# note\n", ["a"], () => undefined)).toBe("# note\n");
+});

@@ -1,6 +1,7 @@
 import { lineEndingOf } from "tenon/plugin-api/kit/file-text";
 import { editJsonc, type Change } from "tenon/plugin-api/kit/jsonc-edit";
-import { valueAt } from "tenon/plugin-api/kit/records";
+import { isRecord, nestedAt, valueAt } from "tenon/plugin-api/kit/records";
+import type { Node } from "yaml";
 import { isYaml, parseSettings, parseYamlSettings } from "./formats.ts";
 
 /** Changes one value in a file's text, and leaves the rest as the user wrote it. */
@@ -10,8 +11,16 @@ export function editSettings(
   keys: string[],
   change: (current: unknown) => unknown,
 ): string {
-  const current = valueAt(parseSettings(file, text), keys);
-  const changes = changesTo(current, change(structuredClone(current)), keys);
+  const values = parseSettings(file, text);
+  const current = valueAt(values, keys);
+  const value = change(structuredClone(current));
+  if (value === current) return text;
+  // What is in the way, such as a YAML heading with nothing under it, is replaced.
+  const depth = keys.findIndex((_, index) => !isRecord(valueAt(values, keys.slice(0, index))));
+  const changes =
+    depth > 0
+      ? [{ path: keys.slice(0, depth), value: nestedAt(keys.slice(depth), value) }]
+      : changesTo(current, value, keys);
   if (!isYaml(file)) return editJsonc(text, changes);
   const mark = text.startsWith("\ufeff") ? "\ufeff" : "";
   return mark + editYaml(file, text.slice(mark.length), changes);
@@ -19,7 +28,6 @@ export function editSettings(
 
 /** A list is edited item by item, so comments inside it survive. */
 function changesTo(current: unknown, value: unknown, keys: string[]): Change[] {
-  if (current === value) return [];
   if (!Array.isArray(current) || !Array.isArray(value)) return [{ path: keys, value }];
   const removals: Change[] = [];
   let kept = 0;
@@ -35,7 +43,11 @@ function editYaml(file: string, text: string, changes: readonly Change[]): strin
   const { document } = parseYamlSettings(text, file);
   for (const { path, value } of changes) {
     if (value === undefined) document.deleteIn(path);
-    else document.setIn(path, value);
+    else if (!isRecord(value)) document.setIn(path, value);
+    else {
+      const { comment, commentBefore } = (document.getIn(path, true) ?? {}) as Node;
+      document.setIn(path, Object.assign(document.createNode(value), { commentBefore: commentBefore ?? comment }));
+    }
   }
   return document.toString({ lineWidth: 0 }).replace(/\r?\n/g, lineEndingOf(text));
 }

@@ -1,6 +1,6 @@
 import { UsageError, type Environment, type Origin, type SettingSchema, type SettingValues } from "tenon/plugin-api";
 import { isRecord, nestedAt } from "tenon/plugin-api/kit/records";
-import { leavesOf, parseTyped } from "tenon/plugin-api/kit/setting-schemas";
+import { keysOf, leavesOf, parseTyped } from "tenon/plugin-api/kit/setting-schemas";
 
 export interface SettingsLayer {
   /** The file, variable or flag that the values came from. */
@@ -58,7 +58,7 @@ export function assignmentLayer(assignment: string, schemas: SettingSchemas): Se
       remedy: "For example: --set retry.maxRetries=5",
     });
   }
-  const keys = path.split(".");
+  const keys = keysOf(path, schemas);
   const root: SettingSchema = { properties: schemas };
   const schema = keys.reduce<SettingSchema | undefined>((at, key) => at?.properties?.[key], root);
   return { source: `--set ${path}`, origin: "flag", values: nestedAt(keys, parseTyped(text, schema)) };

@@ -10,13 +10,14 @@ import {
   type SettingValues,
 } from "tenon/plugin-api";
 import { updateLockedFile } from "tenon/plugin-api/kit/locked-file";
-import { valueAt } from "tenon/plugin-api/kit/records";
+import { isRecord, valueAt } from "tenon/plugin-api/kit/records";
 import { nearest } from "tenon/plugin-api/kit/suggest";
-import { leavesOf } from "tenon/plugin-api/kit/setting-schemas";
+import { keysOf, leavesOf } from "tenon/plugin-api/kit/setting-schemas";
 import { findFile, readOptionalFile } from "tenon/plugin-api/kit/user-files";
 import type { ProjectTrust } from "../trust.ts";
 import { findSettingsFile } from "./files.ts";
 import { defaultOf, merge, type SettingSchemas, type SettingsLayer } from "./layers.ts";
+import { refuseFileOnlySettings } from "./own.ts";
 import { withPreset } from "./presets.ts";
 
 interface Context {
@@ -47,7 +48,8 @@ export class LayeredSettings implements Settings {
   }
 
   sourceOf(path: string): string {
-    return this.#layers.findLast(({ values }) => valueAt(values, path.split(".")) !== undefined)?.source ?? "default";
+    const keys = keysOf(path, this.schemas());
+    return this.#layers.findLast(({ values }) => valueAt(values, keys) !== undefined)?.source ?? "default";
   }
 
   layersOf<T>({ name }: Setting<T>): { value: NonNullable<T>; base: string; source: string }[] {
@@ -71,7 +73,12 @@ export class LayeredSettings implements Settings {
   }
 
   async check(values: SettingValues, target: SettingsFile): Promise<void> {
-    await this.withLayers([{ source: this.fileOf(target), origin: target === "user" ? "user" : "project", values }]);
+    const layer = { source: this.fileOf(target), origin: target === "user" ? "user" : "project", values } as const;
+    const presets = Object.values(values["presets"] ?? {})
+      .filter(isRecord)
+      .map((preset) => ({ ...layer, values: preset }));
+    presets.forEach(refuseFileOnlySettings);
+    await this.withLayers([layer, ...presets]);
   }
 
   async withLayers(added: readonly SettingsLayer[]): Promise<LayeredSettings> {
@@ -99,7 +106,8 @@ export class LayeredSettings implements Settings {
   async save(target: SettingsFile, path: string, change: (current: unknown) => unknown): Promise<string> {
     const file = this.fileOf(target);
     const { editSettings } = await import("./edit.ts");
-    return this.saveBeside(target, basename(file), (text) => editSettings(file, text, path.split("."), change));
+    const keys = keysOf(path, this.schemas());
+    return this.saveBeside(target, basename(file), (text) => editSettings(file, text, keys, change));
   }
 
   async saveBeside(target: SettingsFile, name: string, change: (text: string) => string): Promise<string> {

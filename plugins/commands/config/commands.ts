@@ -9,7 +9,7 @@ import { valueAt } from "tenon/plugin-api/kit/records";
 import { columns, printReport } from "tenon/plugin-api/kit/report";
 import { parseTyped, settingAt } from "tenon/plugin-api/kit/setting-schemas";
 import { oneLine, printable } from "tenon/plugin-api/kit/text";
-import { asText, maskedValue, saveSetting, schemaAt, schemasOf } from "./values.ts";
+import { asText, checkRules, maskedValue, savedText, saveSetting, schemaAt, schemasOf } from "./values.ts";
 
 const wordsOf = (scope: Scope): string[] => [...scope.use(Args).positionals, ...scope.use(Args).literals];
 const targetOf = (scope: Scope): SettingsFile => (scope.use(Args).string("persist") ?? "user") as SettingsFile;
@@ -40,15 +40,16 @@ function show(scope: Scope): void {
 }
 
 async function change(path: string, value: unknown, scope: Scope): Promise<void> {
-  const { file, note } = await saveSetting(path, value, targetOf(scope), scope);
-  const done = value === undefined ? `Removed ${path} from` : `Saved ${path} in`;
-  printReport(scope, { key: path, file, note }, `${`${done} ${file}. ${note ?? ""}`.trim()}\n`);
+  const saved = await saveSetting(path, value, targetOf(scope), scope);
+  printReport(scope, { key: path, ...saved }, `${savedText(path, value, saved)}\n`);
 }
 
 async function validate(scope: Scope): Promise<number> {
   const [settings, faults] = [scope.use(Settings), [...scope.use(StartFaults)]];
   for (const preset of Object.keys(settingAt("presets", scope) ?? {}))
     await settings.with({ preset }, "--preset").catch((error: unknown) => faults.push(error));
+  const values = { permissions: settingAt("permissions", scope), presets: settingAt("presets", scope) };
+  await checkRules(values, scope).catch((error: unknown) => faults.push(error));
   const problems = faults.map(explain);
   printReport(
     scope,

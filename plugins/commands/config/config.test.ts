@@ -79,3 +79,38 @@ test("broken settings can be found, checked and mended", async () => {
   expect(await edit("{")).toMatchObject({ code: 2, stderr: expect.stringContaining("settings.json:1:2") });
   expect(await edit("{}")).toMatchObject({ code: 0, stderr: "The settings are valid.\n" });
 });
+
+test("a rule that would stop every run is not saved, is found by validate and doctor, and can be replaced", async () => {
+  const project = new Project({ [USER]: { permissions: { deny: ["bash(("] } } });
+  const config = configIn(project);
+  expect(await config("validate")).toMatchObject({ code: 2, stdout: expect.stringContaining('"bash(("') });
+  expect(await tenon(project, ["doctor"])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/fail +permissions/),
+  });
+  expect((await config("set", "presets.a.permissions.ask", "bsah")).stderr).toContain("Did you mean bash?");
+  expect((await config("set", "presets.a.plugins", "x")).code).toBe(2);
+
+  expect((await config("set", "permissions.deny", "read(./{a,b}/**),net")).stdout).toContain('It was ["bash(("].');
+  expect(JSON.parse(project.read(USER))).toEqual({ permissions: { deny: ["read(./{a,b}/**)", "net"] } });
+});
+
+test("a key of the user's own may hold dots", async () => {
+  const project = new Project();
+  const config = configIn(project);
+  await config("set", "presets.a.modelThinkingLevels.openai/gpt-4.1", "high");
+  await config("set", "compaction.modelOverrides.openai/gpt-4.1.reserveTokens", "5");
+
+  expect(JSON.parse(project.read(USER))).toEqual({
+    presets: { a: { modelThinkingLevels: { "openai/gpt-4.1": "high" } } },
+    compaction: { modelOverrides: { "openai/gpt-4.1": { reserveTokens: 5 } } },
+  });
+  expect((await config("get", "decision.thresholds.a.b", "--set", "decision.thresholds.a.b=0.5")).stdout).toBe("0.5\n");
+});
+
+test("unset in the wrong file says where the setting is, and makes no file", async () => {
+  const project = new Project({ [USER]: { theme: "dark" } });
+  const { stdout } = await configIn(project)("unset", "theme", "--persist", "project");
+  expect(stdout).toMatch(/^There is no theme in .* \S+home\/settings\.json still sets it/);
+  expect(project.exists(".tenon")).toBe(false);
+});

@@ -5,7 +5,7 @@ import { parseTyped, settingAt } from "tenon/plugin-api/kit/setting-schemas";
 import { oneLine } from "tenon/plugin-api/kit/text";
 import type { SlashCommand, SlashContext, SlashResult } from "tenon/plugin-api/slash";
 import { Ui } from "tenon/plugin-api/ui";
-import { asText, maskedValue, saveSetting, schemaAt, schemasOf } from "./values.ts";
+import { asText, maskedValue, savedText, saveSetting, schemaAt, schemasOf } from "./values.ts";
 
 const shown = (path: string, scope: Scope): string => asText(maskedValue(path, scope)) || "unset";
 
@@ -69,6 +69,7 @@ async function askValue(
 }
 
 async function save(path: string, value: unknown, scope: Scope): Promise<SlashResult> {
-  const { file, note } = await saveSetting(path, value, "user", scope);
-  return { view: `Saved ${path} in ${file}. ${note ?? (scope.has(Chat) ? "/reload applies it now." : "")}` };
+  const saved = await saveSetting(path, value, "user", scope);
+  const note = saved.note ?? (scope.has(Chat) ? "/reload applies it now." : undefined);
+  return { view: savedText(path, value, { ...saved, note }) };
 }

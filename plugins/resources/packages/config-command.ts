@@ -41,7 +41,8 @@ export async function configCommand(scope: Scope): Promise<void> {
   if (isPerson && rows.length > 0 && changes.length === 0 && !args.has("json")) return pick(scope, rows);
   const data = rows.map(({ name, part, on }) => ({ name, kind: part.kind, on }));
   const hint = args.has("local") ? "" : " For the project's, add --local.";
-  printReport(scope, data, rows.length > 0 ? table(rows) : `No package has anything to choose from.${hint}\n`);
+  const none = `No package has anything to choose from.${hint}\nFor the settings, see \`tenon config show\`.\n`;
+  printReport(scope, data, rows.length > 0 ? table(rows) : none);
 }
 
 const table = (rows: readonly Row[]): string =>

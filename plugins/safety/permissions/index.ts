@@ -1,6 +1,7 @@
 import { definePlugin, Settings, type Refusal, type Scope } from "tenon/plugin-api";
 import { SessionOpened } from "tenon/plugin-api/agent";
 import { Commands } from "tenon/plugin-api/cli";
+import { DoctorChecks } from "tenon/plugin-api/doctor";
 import {
   Permissions,
   ReadOnlyReasons,
@@ -17,7 +18,7 @@ import { KeptChoices } from "tenon/plugin-api/live";
 import { SlashCommands } from "tenon/plugin-api/slash";
 import { guardedPaths } from "./globs.ts";
 import { placesOf } from "./places.ts";
-import { PermissionSettings, policyOf, Switches } from "./policy.ts";
+import { checkedRule, PermissionSettings, policyOf, Switches } from "./policy.ts";
 
 const MODE_NOTES: Readonly<Partial<Record<PermissionMode, string>>> = {
   plan: "You are in plan mode: you can read files and run simple read-only commands, and nothing else. Investigate, then answer with a plan.",
@@ -51,6 +52,7 @@ export default definePlugin((ctx) => {
     },
     allows: async (call, scope) => (await (await import("./verdict.ts")).concernsOf(call, scope)).length === 0,
     denial,
+    checkRule: checkedRule,
     guarded(scope, tool) {
       const { rules, yolo } = policyOf(scope);
       return guardedPaths(rules, placesOf(scope), yolo, tool);
@@ -69,6 +71,10 @@ export default definePlugin((ctx) => {
       const note = yolo && lasting !== "plan" ? undefined : MODE_NOTES[lasting];
       return note ?? (switches.mode && "You may now edit files and run commands.");
     },
+  });
+  ctx.contribute(DoctorChecks, "permissions", ({ scope }) => {
+    const { mode, yolo, rules } = policyOf(scope);
+    return [{ status: "ok", text: `${yolo ? "yolo" : mode} mode; rules: ${Object.values(rules).flat().length}` }];
   });
   ctx.on(SessionOpened, async (_, scope) => {
     // A thread has the switches of its parent.
