@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
 import { connect } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { privateCertificate } from "../fixtures/certificate.ts";
 import { launch, tenon, TENON } from "../fixtures/cli.ts";
 import { failWith, reply } from "../fixtures/model/script.ts";
 import { startModel } from "../fixtures/model/server.ts";
@@ -84,21 +85,9 @@ async function startProxy(port, refusal) {
   return { seen, address: `127.0.0.1:${server.address().port}` };
 }
 
-/** Makes a private authority in ca.pem, and returns a certificate that it signed. */
-function privateCertificate(project) {
-  function create(name, more) {
-    const key = `-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ${name}.key`;
-    const args = `req -x509 ${key} -days 2 -subj /CN=${name} -out ${name}.pem${more}`.split(" ");
-    execFileSync("openssl", args, { cwd: project.cwd, env: project.env, stdio: "pipe" });
-  }
-  create("ca", "");
-  create("server", ` -CA ca.pem -CAkey ca.key -addext subjectAltName=DNS:${HOST},IP:127.0.0.1`);
-  return { key: project.read("server.key"), cert: project.read("server.pem") };
-}
-
 async function setUp({ secure = false, script = [reply("ok")], refusal = 0 } = {}) {
   const project = new Project();
-  const model = await startModel(script, secure ? privateCertificate(project) : undefined);
+  const model = await startModel(script, secure ? privateCertificate(project, HOST) : undefined);
   const proxy = await startProxy(model.port, refusal);
   const url = `${secure ? "https" : "http"}://${HOST}:${model.port}/v1`;
   const run = (env, args = flags(url)) => tenon(project, args, options(project, env));

@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { connect, createSecureServer } from "node:http2";
 import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -63,6 +64,31 @@ export async function startServer(namespace = "default") {
     return all;
   }
   return { address, start, kill, histories };
+}
+
+/** Stands before the server at `target`, lets in only clients that `tls.ca` vouches for, and keeps their headers. */
+export async function startTlsProxy(target: string, tls) {
+  const [upstream, seen] = [connect(`http://${target}`).on("error", () => {}), []];
+  const proxy = createSecureServer({ ...tls, requestCert: true }).on("stream", (stream, headers) => {
+    seen.push(headers);
+    const onward = upstream.request({ ...headers, ":scheme": "http" });
+    let trailers = {};
+    stream.on("wantTrailers", () => stream.sendTrailers(trailers)).on("close", () => onward.close());
+    onward.on("trailers", (given) => (trailers = given));
+    onward.on("response", (answer) => {
+      if (stream.destroyed) return;
+      stream.respond(answer, "grpc-status" in answer ? { endStream: true } : { waitForTrailers: true });
+      onward.pipe(stream);
+    });
+    for (const each of [stream, onward]) each.on("error", () => {});
+    stream.pipe(onward);
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    proxy.close();
+    upstream.destroy();
+  });
+  return { address: `127.0.0.1:${(proxy.address() as AddressInfo).port}`, seen };
 }
 
 /** Gives the project an `origin`, and returns its path. */

@@ -1,10 +1,20 @@
 import { SessionLibrary } from "tenon/plugin-api/session-library";
 import { expect, test } from "vitest";
+import { privateCertificate } from "../../fixtures/certificate.ts";
 import { launch, tenon } from "../../fixtures/cli.ts";
 import { commitFile, doing, type Turn } from "../../fixtures/model/crew.ts";
 import { callTools, compatibleModel, reply } from "../../fixtures/model/script.ts";
 import { orchestrate, repository } from "../../fixtures/orchestrate.ts";
-import { addRemote, coordinatorFlags, PATIENTLY, shareLibraries, startServer, startWorker } from "./pool.ts";
+import { Project } from "../../fixtures/project.ts";
+import {
+  addRemote,
+  coordinatorFlags,
+  PATIENTLY,
+  shareLibraries,
+  startServer,
+  startTlsProxy,
+  startWorker,
+} from "./pool.ts";
 import { COORDINATOR_KEY, shell, startTeam, task, until } from "./team.ts";
 
 const simply = (turn: Turn) => doing(turn, commitFile("a.txt", "right"));
@@ -54,6 +64,50 @@ test("a task waits for its first worker, and says how to start one", async () =>
   const [{ id }] = await team.tasks();
   await tenon(team.project, ["tasks", "land", id]);
   expect(team.project.read("a.txt")).toBe("right\n");
+});
+
+test("a task whose server is not running says so", async () => {
+  const team = await startTeam([task("a")], {}, { size: 0 });
+  await team.server.kill();
+
+  const { code, stderr } = await team.run("Go.").done;
+
+  expect([code, stderr]).toEqual([1, expect.stringContaining(`${team.server.address}: Connection refused`)]);
+});
+
+test("when the last worker dies in mid-task, the coordinator says what it waits for", async () => {
+  const worker = (turn: Turn) => new Promise(() => team.workerOf(turn).process.child.kill("SIGKILL"));
+  const team = await startTeam([task("a")], { worker });
+
+  const { output } = team.run("--set", "temporal.timeoutMs=6000", "Go.");
+
+  await team.workers[0].process.done;
+  const before = output.stderr.length;
+  await expect.poll(() => output.stderr.slice(before), PATIENTLY).toContain("No worker is free");
+});
+
+test("both sides reach a server that wants TLS, a client certificate and an API key", async () => {
+  const [files, key] = [new Project(), "tmprl-4be1a07c55d2"];
+  const tls = { ...privateCertificate(files, "temporal.test"), ca: files.read("ca.pem") };
+  const team = await startTeam([task("a")], { worker: simply }, { size: 0 });
+  const { address, seen } = await startTlsProxy(team.server.address, tls);
+  const env = {
+    TEMPORAL_API_KEY: key,
+    TEMPORAL_TLS_SERVER_NAME: "temporal.test",
+    TEMPORAL_TLS_SERVER_CA_CERT_PATH: files.path("ca.pem"),
+    TEMPORAL_TLS_CLIENT_CERT_PATH: files.path("server.pem"),
+    TEMPORAL_TLS_CLIENT_KEY_PATH: files.path("server.key"),
+  };
+  await startWorker(address, team.remote, team.model.baseUrl, { env });
+  Object.assign(team.project.env, env);
+
+  const { code } = await team.run("--set", `temporal.address=${address}`, "Go.").done;
+
+  expect([code, (await team.tasks())[0].state]).toEqual([0, "completed"]);
+  expect([...new Set(seen.map(({ authorization }) => authorization))]).toEqual([`Bearer ${key}`]);
+  expect(seen.map((headers) => headers[":path"].split("/").at(-1))).toEqual(
+    expect.arrayContaining(["PollWorkflowTaskQueue", "PollActivityTaskQueue", "StartWorkflowExecution"]),
+  );
 });
 
 test.each([
@@ -109,7 +163,7 @@ test("a worker takes its server from Temporal's profile, and refuses an unknown 
 
   project.write({ "../user/.config/temporalio/temporal.toml": `[profile.pool]\naddress = "${server.address}"\n` });
   const elsewhere = start({ TEMPORAL_PROFILE: "pool", TEMPORAL_NAMESPACE: "none" });
-  expect(await elsewhere.done).toMatchObject(refused(1, `"none" at ${server.address}`));
+  expect(await elsewhere.done).toMatchObject(refused(1, `"none" of Temporal at ${server.address}`));
   const secure = start({ TEMPORAL_ADDRESS: server.address, TEMPORAL_API_KEY: "tmprl-4be1a07c55d2" });
   // A key turns TLS on, which this server does not speak.
   expect(await secure.done).toMatchObject(refused(1, "Cannot use the namespace"));

@@ -29,6 +29,7 @@ export interface ActivityContext {
 interface ConnectionOptions {
   readonly address?: string;
   readonly apiKey?: string;
+  readonly tls?: boolean | { readonly clientCertPair?: { readonly key: Uint8Array } };
   readonly metadata?: Readonly<Record<string, string>>;
 }
 
@@ -76,7 +77,9 @@ async function configOf(
   const { namespace = "default", connectionOptions: options } = config;
   const headers = Object.entries(options.metadata ?? {}).filter(([name]) => SECRET_NAME.test(name));
   const redaction = scope.has(Redaction) ? await scope.load(Redaction) : undefined;
-  for (const secret of [options.apiKey, ...headers.map(([, value]) => value)]) if (secret) redaction?.add(secret);
+  const clientKey = typeof options.tls === "object" && new TextDecoder().decode(options.tls?.clientCertPair?.key);
+  for (const secret of [options.apiKey, clientKey, ...headers.map(([, value]) => value)])
+    if (secret) redaction?.add(secret);
   const address = given ?? scope.use(Settings).get(TemporalSettings).address ?? options.address;
   if (address) return { namespace, options: { ...options, address } };
   throw new UsageError("No Temporal server is named.", {
@@ -103,7 +106,9 @@ export async function connect(scope: Scope, signal: AbortSignal, givenAddress?: 
     await connection.workflowService.describeNamespace({ namespace });
   } catch (cause) {
     await connection?.close();
-    throw new TenonError(`Cannot use the namespace "${namespace}" at ${options.address}: ${messageOf(cause)}`, {
+    // The native library describes a failure with a dump of its Rust value.
+    const reason = /message: "([^"]+)"/.exec(messageOf(cause))?.[1] ?? messageOf(cause);
+    throw new TenonError(`Cannot use the namespace "${namespace}" of Temporal at ${options.address}: ${reason}`, {
       code: "temporal_unreachable",
       remedy:
         "Check that Temporal runs there, and TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and the TEMPORAL_TLS variables.",

@@ -26,6 +26,8 @@ export class Pool {
   readonly #timeoutMs: number;
   #opening: Promise<Temporal> | undefined;
   #close: (() => Promise<void>) | undefined;
+  /** The jobs that were last seen waiting in the queue: for their first worker, or for the next. */
+  readonly #queued = new WeakSet<Dispatch>();
   /** What has been said since a worker last called. */
   readonly #warnings = new Set<string>();
 
@@ -47,10 +49,10 @@ export class Pool {
     const temporal = await unlessAbandoned(this.#opening, signal, 0);
     this.#jobs.set(dispatch.id, dispatch);
     const watch = setInterval(() => {
-      if (dispatch.hasWorker) return;
       // Waiting for a slot is not a thread's silence.
-      context.onActivity({ callsRunning: 0, isCompacting: false });
-      void this.#lookForWorkers(temporal, queue);
+      if (!dispatch.hasWorker || this.#queued.has(dispatch))
+        context.onActivity({ callsRunning: 0, isCompacting: false });
+      void this.#explainWait(temporal, dispatch, queue);
     }, this.#timeoutMs / 3);
     try {
       for (let attemptsBefore = 0; ; attemptsBefore += MAX_ATTEMPTS) {
@@ -91,9 +93,11 @@ export class Pool {
 
   /** A slow answer is put off, so that the worker can tell a busy coordinator from a dead one. */
   async #answer(envelope: Envelope): Promise<EnvelopeReply> {
+    const dispatch = this.#jobs.get(envelope.job);
+    if (dispatch) this.#queued.delete(dispatch);
     this.#warnings.clear();
     const late = sleep(Math.min(5000, this.#timeoutMs / 4), "later" as const, { ref: false });
-    return Promise.race([this.#jobs.get(envelope.job)?.answer(envelope) ?? ("gone" as const), late]);
+    return Promise.race([dispatch?.answer(envelope) ?? ("gone" as const), late]);
   }
 
   /** Resolves to false if contact was lost, so that the job must be queued again. */
@@ -135,13 +139,23 @@ export class Pool {
     }
   }
 
-  async #lookForWorkers({ client, address }: Temporal, name: string): Promise<void> {
-    const { namespace } = client.options;
-    const ACTIVITIES = 2;
-    const request = { namespace, taskQueue: { name }, taskQueueType: ACTIVITIES };
-    const found = await client.workflowService.describeTaskQueue(request).catch(() => undefined);
-    if (found?.pollers.length === 0 && ![...this.#jobs.values()].some(({ hasWorker }) => hasWorker))
-      this.#warn(`No worker is on the task queue ${name}. Start one in a clone: tenon worker --temporal ${address}`);
+  /** It asks about the job, since the queue lists a dead worker for minutes, and does not list one that is full. */
+  async #explainWait({ client, address }: Temporal, dispatch: Dispatch, queue: string): Promise<void> {
+    const SCHEDULED = 1;
+    const found = await client.workflow
+      .getHandle(dispatch.name)
+      .describe()
+      .catch(() => undefined);
+    const [activity] = found?.raw.pendingActivities ?? [];
+    if (Number(activity?.state) !== SCHEDULED) return void this.#queued.delete(dispatch);
+    this.#queued.add(dispatch);
+    if (![...this.#jobs.values()].every((job) => this.#queued.has(job))) return;
+    const failure = activity?.lastFailure;
+    this.#warn(
+      failure?.applicationFailureInfo
+        ? `A job will be tried again. ${failure.message}`
+        : `No worker is free on the task queue ${queue}. Start one in a clone: tenon worker --temporal ${address}`,
+    );
   }
 
   #warn(text: string): void {

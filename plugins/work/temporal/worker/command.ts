@@ -1,5 +1,6 @@
 // `tenon worker`: takes jobs from the repository's task queue until it is interrupted.
 import { addAbortListener } from "node:events";
+import { hostname } from "node:os";
 import { codeOf, explain, Host, UsageError, type Scope } from "tenon/plugin-api";
 import { Args, Terminal } from "tenon/plugin-api/cli";
 import { projectRoot } from "tenon/plugin-api/kit/paths";
@@ -32,7 +33,10 @@ async function attempt(
   const beat = setInterval(() => activity.heartbeat(), Math.min(HEARTBEAT_MS, ticket.timeoutMs / 4));
   try {
     if (ticket.protocol !== PROTOCOL)
-      throw new UsageError("A worker runs another version of tenon than the coordinator.", { code: "other_version" });
+      throw new UsageError(`Its tenon, ${clone.scope.use(Host).version}, cannot work with the coordinator's.`, {
+        code: "other_version",
+        remedy: "Install the same version on both.",
+      });
     await runJob(clone, link, say);
     return true;
   } catch (error) {
@@ -43,7 +47,10 @@ async function attempt(
     // A new error, since Temporal would store the stack and the causes of the real one.
     throw temporal
       .library("client")
-      .ApplicationFailure.create({ message, nonRetryable: !PASSING.has(codeOf(error) ?? "") });
+      .ApplicationFailure.create({
+        message: `On the worker ${hostname()}: ${message}`,
+        nonRetryable: !PASSING.has(codeOf(error) ?? ""),
+      });
   } finally {
     clearInterval(beat);
   }
