@@ -56,6 +56,14 @@ export interface Snapshot {
   readonly uncommitted: readonly string[];
   /** Those of the job's `includes` that the head lacks. */
   readonly missing: readonly string[];
+  /** What `withoutSecrets` kept out of the tree. */
+  readonly withheld?: readonly string[];
+}
+
+export interface SnapshotJob extends PlaceJob {
+  readonly includes?: readonly string[];
+  /** For a tree that leaves this machine: it lacks the secret files that are new and not committed. */
+  readonly withoutSecrets?: boolean;
 }
 
 export interface ChecksJob extends PlaceJob {
@@ -127,7 +135,7 @@ export interface TaskExecutor {
   runThread(job: ThreadJob, context: JobContext): Promise<ThreadResult>;
   /** In the sandbox, with nobody to ask. */
   runChecks(job: ChecksJob, context: JobContext): Promise<CheckResult[]>;
-  snapshot(job: PlaceJob & { readonly includes?: readonly string[] }, context: JobContext): Promise<Snapshot>;
+  snapshot(job: SnapshotJob, context: JobContext): Promise<Snapshot>;
   diff(job: DiffJob, context: JobContext): Promise<Diff>;
   /** Removes what an isolated thread left behind in a crash. */
   discardCopy(job: PlaceJob & { readonly thread: string }, context: JobContext): Promise<void>;

@@ -7,16 +7,32 @@ import picomatch from "picomatch";
 import type { Scope } from "tenon/plugin-api";
 import { Git } from "tenon/plugin-api/kit/git";
 import { randomHex } from "tenon/plugin-api/kit/ids";
+import { NOT_SECRET, SECRET_FILES } from "tenon/plugin-api/kit/secret-files";
 import { shortened } from "tenon/plugin-api/kit/text";
 import { Permissions } from "tenon/plugin-api/permissions";
-import type { Diff, DiffJob, JobContext, PlaceJob, Snapshot } from "tenon/plugin-api/task-executor";
+import type { Diff, DiffJob, JobContext, Snapshot, SnapshotJob } from "tenon/plugin-api/task-executor";
 import { isRepository, requireWorktree } from "./worktrees.ts";
 
 const MAX_DIFF = 200_000;
 const PLAIN = ["--no-ext-diff", "--no-textconv", "--no-color"];
 
-/** Through a scratch index, which starts as a copy so that unchanged files are not read. */
-export async function treeOf(git: Git): Promise<string> {
+const matcherOf = (globs: readonly string[]): picomatch.Matcher => picomatch([...globs], { dot: true, flags: "is" });
+
+/** Takes new secret files out of the index, and resolves to their paths. Those that a merge brings are not new. */
+async function unstageSecrets(git: Git): Promise<string[]> {
+  const [isListed, isExcepted] = [matcherOf(SECRET_FILES), matcherOf(NOT_SECRET)];
+  // The globs are for absolute paths. Where a machine keeps its clone must make no difference.
+  const isSecret = (path: string): boolean => isListed(`/clone/${path}`) && !isExcepted(`/clone/${path}`);
+  const added = await git.run("diff-index", "--cached", "--name-only", "--diff-filter=A", "-z", "HEAD", "--");
+  const secrets: string[] = [];
+  for (const path of added.split("\0").filter(isSecret))
+    if ((await git.ask("cat-file", "-e", `MERGE_HEAD:${path}`)) === undefined) secrets.push(path);
+  for (const path of secrets) await git.run("update-index", "--force-remove", "--", path);
+  return secrets;
+}
+
+/** Through a scratch index, which starts as a copy so that unchanged files are not read. `amend` may change it. */
+export async function treeOf(git: Git, amend?: (staging: Git) => Promise<unknown>): Promise<string> {
   const index = await git.run("rev-parse", "--path-format=absolute", "--git-path", "index");
   const scratch = `${index}.tenon-${randomHex(8)}`;
   try {
@@ -28,6 +44,7 @@ export async function treeOf(git: Git): Promise<string> {
     }
     const staging = git.at(git.cwd, { GIT_INDEX_FILE: scratch });
     await staging.run("add", "--all");
+    await amend?.(staging);
     return await staging.run("write-tree");
   } finally {
     rmSync(scratch, { force: true });
@@ -47,26 +64,29 @@ async function hashOf(directory: string, signal: AbortSignal): Promise<string> {
 }
 
 export async function snapshot(
-  { place, includes = [] }: PlaceJob & { readonly includes?: readonly string[] },
+  { place, includes = [], withoutSecrets }: SnapshotJob,
   { scope, signal }: JobContext,
 ): Promise<Snapshot> {
   if (place.worktree) requireWorktree(place.directory);
   if (!isRepository(place.directory)) return { tree: await hashOf(place.cwd, signal), uncommitted: [], missing: [] };
   const git = new Git(scope, place.root, signal).at(place.directory);
-  const [tree, head, uncommitted] = await Promise.all([treeOf(git), git.commitOf("HEAD"), git.uncommitted()]);
+  let withheld: string[] | undefined;
+  const [tree, head, uncommitted] = await Promise.all([
+    treeOf(git, async (staging) => withoutSecrets && (withheld = await unstageSecrets(staging))),
+    git.commitOf("HEAD"),
+    git.uncommitted(),
+  ]);
   const missing: string[] = [];
   for (const commit of includes) if (!(await git.contains("HEAD", commit))) missing.push(commit);
   const hasStrayed =
     place.worktree && (await git.ask("symbolic-ref", "HEAD")) !== `refs/heads/${place.worktree.branch}`;
-  return { tree, head: place.worktree && head, hasStrayed, uncommitted, missing };
+  return { tree, head: place.worktree && head, hasStrayed, uncommitted, missing, ...(withheld && { withheld }) };
 }
 
 async function guardOf(scope: Scope): Promise<(path: string) => boolean> {
   if (!scope.has(Permissions)) return () => false;
   const { read, except, ruled } = (await scope.load(Permissions)).guarded(scope);
-  const [isGuarded, isExcepted, isRuled] = [read, except, ruled].map((globs) =>
-    picomatch([...globs], { dot: true, flags: "is" }),
-  );
+  const [isGuarded, isExcepted, isRuled] = [read, except, ruled].map(matcherOf);
   return (path) => isGuarded?.(path) === true && (isRuled?.(path) === true || !isExcepted?.(path));
 }
 

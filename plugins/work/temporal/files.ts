@@ -11,8 +11,17 @@ const remoteOf = ({ scope }: Git): string => scope.use(Settings).get(TemporalSet
 const push = (git: Git, ...args: string[]): Promise<string> =>
   git.run("push", "--quiet", "--no-signed", "--no-follow-tags", "--no-recurse-submodules", remoteOf(git), ...args);
 
+/** Each of these reaches git's command line, where other text could be an option or name a branch. */
+export function checkNames(ref: string, objects: readonly string[] = []): void {
+  const isJobs = /^refs\/tenon\/jobs(\/[\w-]+){5}$/.test(ref);
+  const odd = isJobs ? objects.find((name) => !/^[\da-f]{40,64}$/.test(name)) : ref;
+  if (!isJobs || odd !== undefined)
+    throw new TenonError(`${JSON.stringify(odd)} cannot name a job's files.`, { code: "bad_message" });
+}
+
 /** Brings the objects, and moves no ref here. */
-export async function fetchFiles(git: Git, { ref }: Files): Promise<void> {
+export async function fetchFiles(git: Git, { ref, commit, tree, head, merging }: Files): Promise<void> {
+  checkNames(ref, [commit, tree, head, merging ?? head].map(String));
   await git.run(
     "fetch",
     "--quiet",
@@ -39,7 +48,7 @@ export class SharedWorktree {
   readonly #branch: string;
 
   constructor(local: TaskExecutor, job: PlaceJob, context: JobContext) {
-    this.#snapshot = () => local.snapshot({ ...job, includes: [] }, context);
+    this.#snapshot = () => local.snapshot({ ...job, includes: [], withoutSecrets: true }, context);
     this.#git = new Git(context.scope, job.place.root, context.signal);
     // No signal, so that an abort never leaves it half changed.
     this.#inside = new Git(context.scope, job.place.root).at(job.place.directory);
@@ -48,23 +57,26 @@ export class SharedWorktree {
 
   /** Pushes its state, if that has changed. Each such commit descends from the last, so a late fetch still finds that. */
   async send(ref: string, includes: readonly string[] = []): Promise<Files> {
-    const [{ tree, head = "", hasStrayed = false }, merging] = await Promise.all([
+    const [{ tree, head = "", hasStrayed = false, withheld = [] }, merging] = await Promise.all([
       this.#snapshot(),
       this.#inside.commitOf("MERGE_HEAD"),
     ]);
     const last = this.files;
     if (last?.tree === tree && last.head === head && last.hasStrayed === hasStrayed && last.merging === merging)
-      return last;
+      return { ...last, withheld };
     const commit = await this.#git.commitTree(tree, [head, merging, last?.commit, ...includes]);
     await push(this.#git, `${commit}:${ref}`);
-    return (this.files = { ref, commit, tree, head, hasStrayed, merging });
+    return (this.files = { ref, commit, tree, head, hasStrayed, merging, withheld });
   }
 
   /** Takes on fetched files. Whatever somebody has edited here meanwhile is kept or, if it is in the way, fails this. */
   async receive(files: Files): Promise<void> {
     const { tree, head, hasStrayed, merging } = files;
-    const [git, before] = [this.#inside, this.files?.tree ?? "HEAD"];
-    const now = await git.commitOf("HEAD");
+    const git = this.#inside;
+    const [now, committed = ""] = (await git.run("rev-parse", "HEAD", "HEAD^{tree}")).split("\n");
+    const before = this.files?.tree ?? committed;
+    // Most jobs start from a commit, which a new worktree has already.
+    if (!this.files && tree === before && head === now && !hasStrayed && !merging) return void (this.files = files);
     if (this.files && now !== this.files.head)
       throw new TenonError(`Somebody has committed in ${git.cwd} while its job ran.`, { code: "git_failed" });
     if (tree !== before) {

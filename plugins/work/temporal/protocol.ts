@@ -1,5 +1,4 @@
 // What a worker and a coordinator say to each other. The worker always asks, and the coordinator answers.
-import type { SettingValues } from "tenon/plugin-api";
 import type { AssistantMessage } from "tenon/plugin-api/messages";
 import type { Model } from "tenon/plugin-api/models";
 import type { ProviderError } from "tenon/plugin-api/providers";
@@ -39,6 +38,8 @@ export interface Files {
   readonly hasStrayed: boolean;
   /** The other side of a merge that is under way. */
   readonly merging: string | undefined;
+  /** The secret files that were left out. */
+  readonly withheld?: readonly string[];
 }
 
 export type Job = ThreadJob | ChecksJob;
@@ -46,14 +47,23 @@ export type Result = ThreadResult | CheckResult[];
 
 export const isThread = (job: Job): job is ThreadJob => "thread" in job;
 
+export interface Rules {
+  readonly deny: readonly string[];
+  readonly ask: readonly string[];
+}
+
 export interface Assignment {
   readonly job: Job;
   readonly files: Files;
-  /** Where this attempt, and no other, pushes its files. */
+  /** Where this attempt, and no other, pushes its files. Only the attempt's own refs lie beside it. */
   readonly ref: string;
   /** The owning session's, which threads inherit. */
   readonly model: Pick<Model, "provider" | "id" | "thinkingLevel">;
-  readonly settings: SettingValues;
+  /** All that a coordinator may set. A worker's own settings say what is allowed there, and these only take from that. */
+  readonly settings: {
+    readonly orchestrator: { readonly checkTimeoutMs: number };
+    readonly permissions?: Rules;
+  };
   readonly setUp: { readonly command: string; readonly hosts: readonly string[] } | undefined;
 }
 

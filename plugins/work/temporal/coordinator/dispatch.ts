@@ -1,7 +1,7 @@
 // One job on the coordinator: it answers the job's newest attempt, and no other. That is the fence.
 import { EventEmitter, once } from "node:events";
 import pLimit from "p-limit";
-import { codeOf, defineSetting, explain, Settings, type Scope } from "tenon/plugin-api";
+import { codeOf, defineSetting, explain, Host, Settings, type Scope } from "tenon/plugin-api";
 import { Session } from "tenon/plugin-api/agent";
 import { Git } from "tenon/plugin-api/kit/git";
 import { randomHex } from "tenon/plugin-api/kit/ids";
@@ -18,14 +18,16 @@ import type {
   Call,
   Envelope,
   EnvelopeReply,
+  Files,
   InputOf,
   Job,
   Result,
+  Rules,
   ToolStep,
 } from "../protocol.ts";
 import { Mirrors } from "./mirrors.ts";
 
-const Rules = defineSetting<{ readonly deny: string[]; readonly ask: string[] } | undefined>("permissions");
+const PermissionRules = defineSetting<Rules | undefined>("permissions");
 
 interface Attempt {
   readonly number: number;
@@ -53,6 +55,7 @@ export class Dispatch {
   /** The latest, with the signal of the attempt that made it. */
   #toolCall: { readonly signal: AbortSignal; readonly ended: Promise<unknown> } | undefined;
   #attempt: Attempt | undefined;
+  readonly #withheld = new Set<string>();
 
   constructor(root: Scope, local: TaskExecutor, job: Job, context: JobContext) {
     const session = context.scope.use(Session).log.id;
@@ -137,6 +140,8 @@ export class Dispatch {
 
   /** One that an earlier attempt made may still be running, and ends first. */
   async #callTool({ name, input }: InputOf<"tool">, signal: AbortSignal): Promise<ToolStep> {
+    if (!isThread(this.#job) || !this.#job.tools.some((tool) => tool.name === name))
+      throw new Error(`This job has no tool ${name}.`);
     await this.#toolCall?.ended;
     signal.throwIfAborted();
     return this.#nextStep(signal, () => {
@@ -153,22 +158,34 @@ export class Dispatch {
   }
 
   async #assign(attempt: number): Promise<Assignment> {
-    const [job, { scope }, refs] = [this.#job, this.#context, `refs/${this.name}/${this.id}`];
+    const [job, { scope }, refs] = [this.#job, this.#context, this.#refsOf(attempt)];
     const { provider, id, thinkingLevel } = scope.use(Session).model;
     const { setUp, hosts, checkTimeoutMs } = scope.use(Settings).get(OrchestratorSettings);
-    // A worker's own settings say what is allowed there. These can only take from that.
-    const rules = scope.use(Settings).get(Rules);
+    const rules = scope.use(Settings).get(PermissionRules);
     const permissions = rules && { permissions: { deny: rules.deny, ask: rules.ask } };
     // An earlier attempt may have deleted its ref, so all is sent anew.
     this.#worktree.files = undefined;
+    const files = await this.#worktree.send(`${refs}/in`, isThread(job) ? job.includes : []);
+    this.#tellWithheld(files);
     return {
       job,
-      files: await this.#worktree.send(`${refs}/in-${attempt}`, isThread(job) ? job.includes : []),
-      ref: `${refs}/out-${attempt}/files`,
+      files,
+      ref: `${refs}/out`,
       model: { provider, id, thinkingLevel },
       settings: { orchestrator: { checkTimeoutMs }, ...permissions },
       setUp: setUp === undefined ? undefined : { command: setUp, hosts },
     };
+  }
+
+  #refsOf(attempt: number): string {
+    return `refs/${this.name}/${this.id}/${attempt}`;
+  }
+
+  #tellWithheld({ withheld = [] }: Files): void {
+    const paths = withheld.filter((path) => !this.#withheld.has(path));
+    for (const path of paths) this.#withheld.add(path);
+    const text = `In ${this.#job.taskId}, secret files that are not committed stay on their machine: ${paths.join(", ")}`;
+    if (paths.length > 0) this.#git.scope.use(Host).warn(text);
   }
 
   /** Files come first, so that the log never tells of work which the worktree lacks. */
@@ -177,9 +194,10 @@ export class Dispatch {
     if (serial < attempt.serial) return;
     attempt.serial = serial;
     if (files.commit !== this.#worktree.files?.commit) {
-      await fetchFiles(this.#git, files);
+      await fetchFiles(this.#git, { ...files, ref: `${this.#refsOf(attempt.number)}/out` });
       await this.#worktree.receive(files);
     }
+    this.#tellWithheld(files);
     for (const { thread, entry } of entries) this.#mirrors.append(thread, entry);
     if (activity) this.#context.onActivity(activity);
   }

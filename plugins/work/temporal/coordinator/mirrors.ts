@@ -5,7 +5,9 @@ import { RequestGuard, Session } from "tenon/plugin-api/agent";
 import { pathTo } from "tenon/plugin-api/kit/live-entries";
 import type { Message } from "tenon/plugin-api/messages";
 import { CallWrappers, type Completion, type CompletionRequest, type Model } from "tenon/plugin-api/models";
+import { SessionLibrary } from "tenon/plugin-api/session-library";
 import type { Entry } from "tenon/plugin-api/sessions";
+import type { ThreadJob } from "tenon/plugin-api/task-executor";
 import { Threads } from "tenon/plugin-api/threads";
 import { isThread, type Admission, type InputOf, type Job, type Settlement } from "../protocol.ts";
 
@@ -38,6 +40,7 @@ export class Mirrors {
   async open({ id, role, label }: InputOf<"open">): Promise<Entry[]> {
     const job = this.#job;
     if (!isThread(job)) throw new Error("Checks have no thread.");
+    if (id !== job.thread) await this.#requireHelper(id, job);
     const parent = this.#threads.get(job.thread)?.scope ?? this.#scope;
     const options = { id, role, label, taskId: job.taskId, round: job.round, cwd: job.place.cwd, unattended: true };
     const thread = this.#threads.get(id) ?? (await parent.use(Threads).open(parent, options));
@@ -86,6 +89,13 @@ export class Mirrors {
   async close(): Promise<void> {
     await Promise.all(this.#charges);
     for (const thread of [...this.#threads.values()].toReversed()) await thread.close();
+  }
+
+  /** A worker may start a helper or continue one, but gets no other session of the user's. */
+  async #requireHelper(id: string, { thread, place }: ThreadJob): Promise<void> {
+    const library = await this.#scope.load(SessionLibrary);
+    const stored = await library.find(id, library.projectOf(place.root)).catch(() => undefined);
+    if (stored && stored.parentId !== thread) throw new Error(`The session ${id} is not this job's.`);
   }
 
   async #completion(request: string, lost: AbortSignal): Promise<Completion> {

@@ -1,5 +1,5 @@
 // A worker's repository. Each job gets a new worktree there, which goes when the job ends.
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { TenonError, UsageError, type Scope } from "tenon/plugin-api";
 import { besideCheckout, Git } from "tenon/plugin-api/kit/git";
 import { Storage } from "tenon/plugin-api/storage";
@@ -58,20 +58,18 @@ export class Clone {
     return done.finally(() => this.#queues.get(name) === ended && this.#queues.delete(name));
   }
 
-  async #mark(name: string, { files }: Assignment, { signal }: JobContext): Promise<void> {
+  async #mark(name: string, { job, files }: Assignment, { signal }: JobContext): Promise<void> {
     if ((await this.git.commitOf(`refs/heads/task/${name}`)) && !(await this.git.commitOf(OWN + name))) {
       const remedy = "A worker needs a clone in which nobody else runs tasks.";
       throw new TenonError(`The worker's ${this.git.cwd} already has task/${name}.`, { code: "clone_in_use", remedy });
     }
-    await fetchFiles(new Git(this.scope, this.git.cwd, signal), files);
+    await Promise.all([fetchFiles(new Git(this.scope, this.git.cwd, signal), files), this.fetchBase(job.place)]);
     await this.git.run("update-ref", OWN + name, files.commit);
   }
 
   async #add(name: string, { job, files }: Assignment, context: JobContext): Promise<Place> {
     const [root, { taskId, attempt, place }] = [this.git.cwd, job];
-    await this.fetchBase(place);
-    const cwd = join(root, relative(place.directory, place.cwd));
-    const wanted = { taskId, attempt, root, cwd, name, base: files.head, includes: [], hosts: [] };
+    const wanted = { taskId, attempt, root, cwd: root, name, base: files.head, includes: [], hosts: [] };
     const made = await (await this.scope.load(LocalExecutor)).prepare(wanted, context);
     return { ...made, worktree: place.worktree && { ...place.worktree, name, branch: `task/${name}` } };
   }

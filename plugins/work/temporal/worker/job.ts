@@ -1,22 +1,37 @@
 // One attempt at a job: the local executor does the work, in a worktree that is given the coordinator's files.
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import pLimit from "p-limit";
 import { TenonError } from "tenon/plugin-api";
 import { Agent, type Session } from "tenon/plugin-api/agent";
 import { submoduleWithWork } from "tenon/plugin-api/kit/git";
 import { fullName } from "tenon/plugin-api/kit/model-names";
+import { ancestors, isInside } from "tenon/plugin-api/kit/paths";
 import { Models } from "tenon/plugin-api/models";
 import { LocalExecutor, type JobContext, type TaskExecutor } from "tenon/plugin-api/task-executor";
 import type { CheckResult, Place } from "tenon/plugin-api/tasks";
-import { removeRefs, SharedWorktree } from "../files.ts";
+import { checkNames, removeRefs, SharedWorktree } from "../files.ts";
 import { isThread, type Assignment, type Job, type Result } from "../protocol.ts";
 import type { Clone } from "./clone.ts";
 import type { Link } from "./link.ts";
 import { Reporter } from "./reporter.ts";
 
+/** Makes the job's directory in this machine's worktree. The sandbox may write there, so no `..` or link may lead out. */
+function cwdIn(directory: string, theirs: Place): string {
+  const cwd = join(directory, relative(theirs.directory, theirs.cwd));
+  const existing = ancestors(cwd).find((path) => existsSync(path)) ?? cwd;
+  if (!isInside(realpathSync(directory), realpathSync(existing)))
+    throw new TenonError(`${theirs.cwd} is outside the task's worktree.`, { code: "bad_message" });
+  mkdirSync(cwd, { recursive: true });
+  return cwd;
+}
+
 /** Stands in for the session that owns the task. Its model has this machine's server and key. */
-async function openParent({ scope }: Clone, { job, model, settings }: Assignment): Promise<Session> {
+async function openParent({ scope }: Clone, { job, model, settings: given }: Assignment): Promise<Session> {
+  // Picked one by one, since whoever can start a workflow can send any.
+  const { orchestrator, permissions: rules } = given;
+  const permissions = rules && { permissions: { deny: rules.deny, ask: rules.ask } };
+  const settings = { orchestrator: { checkTimeoutMs: orchestrator.checkTimeoutMs }, ...permissions };
   const parent = await (await scope.load(Agent)).open({ target: { kind: "memory" }, settings });
   if (!isThread(job) || job.model !== undefined) return parent;
   try {
@@ -71,7 +86,7 @@ function toolsOf(
   async function callTool(name: string, input: Readonly<Record<string, unknown>>): Promise<string> {
     let step = await reporter.call("tool", { name, input });
     while ("checks" in step) {
-      const cwd = join(place.directory, relative(step.checks.place.directory, step.checks.place.cwd));
+      const cwd = cwdIn(place.directory, step.checks.place);
       step = await reporter.call(
         "checked",
         await local.runChecks({ ...step.checks, place: { ...place, cwd } }, context),
@@ -87,11 +102,12 @@ function toolsOf(
     });
 }
 
-async function work(clone: Clone, link: Link, given: Assignment, place: Place, outer: JobContext): Promise<void> {
-  const [local, job] = [await clone.scope.load(LocalExecutor), { ...given.job, place }];
-  const worktree = new SharedWorktree(local, job, { ...outer, signal: link.lost });
+async function work(clone: Clone, link: Link, given: Assignment, made: Place, outer: JobContext): Promise<void> {
+  const local = await clone.scope.load(LocalExecutor);
+  const worktree = new SharedWorktree(local, { ...given.job, place: made }, { ...outer, signal: link.lost });
   await worktree.receive(given.files);
-  mkdirSync(place.cwd, { recursive: true });
+  const place = { ...made, cwd: cwdIn(made.directory, given.job.place) };
+  const job = { ...given.job, place };
   const isCopy = isThread(job) && job.isolated;
   const reporter = new Reporter(link, outer.scope, given.files, async () =>
     isCopy ? given.files : worktree.send(given.ref),
@@ -122,6 +138,7 @@ async function work(clone: Clone, link: Link, given: Assignment, place: Place, o
 
 export async function runJob(clone: Clone, link: Link, say: (text: string) => void): Promise<void> {
   const given = await link.call("start", null);
+  checkNames(given.ref);
   const title = isThread(given.job) ? given.job.label : `checks of ${given.job.taskId}`;
   say(`Started: ${title}`);
   const parent = await openParent(clone, given);
@@ -136,7 +153,7 @@ export async function runJob(clone: Clone, link: Link, say: (text: string) => vo
     say(`Finished: ${title}`);
   } finally {
     await parent.close();
-    // The coordinator may have cleared the job's refs before this one was pushed.
+    // The coordinator may be dead, or may have cleared the job's refs before this one was pushed.
     if (link.lost.aborted) await removeRefs(clone.git, given.ref.replace(/\w+$/, "*"));
   }
 }
