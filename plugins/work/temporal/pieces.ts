@@ -1,7 +1,7 @@
 // Temporal warns of a payload over 256 KB and refuses one over 2 MB, so calls and their answers travel in pieces.
 
 /** In JSON and UTF-8, a character of JSON text takes at most three bytes. */
-const MAX_CHARACTERS = 80_000;
+export const MAX_CHARACTERS = 80_000;
 
 /** After a call's own `count` pieces, empty ones fetch the rest of its answer. */
 export interface Piece {

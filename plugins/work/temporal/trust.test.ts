@@ -1,9 +1,11 @@
 // A real worker and a real coordinator, joined without a server so that a test can change what they say.
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { Redaction } from "tenon/plugin-api/redaction";
 import { LocalExecutor } from "tenon/plugin-api/task-executor";
-import { expect, test } from "vitest";
+import { Threads } from "tenon/plugin-api/threads";
+import { expect, onTestFinished, test } from "vitest";
 import { bootFixture } from "../../../fixtures/boot.ts";
 import { bash, callTool, reply } from "../../../fixtures/model/script.ts";
 import { repository } from "../../../fixtures/orchestrate.ts";
@@ -12,6 +14,7 @@ import { Dispatch } from "./coordinator/dispatch.ts";
 import { Clone } from "./worker/clone.ts";
 import { runJob } from "./worker/job.ts";
 import { Link } from "./worker/link.ts";
+import { Reporter } from "./worker/reporter.ts";
 
 async function pair(model = []) {
   const [project, theirs, remote] = [repository(), repository(), repository()];
@@ -115,4 +118,22 @@ test("a worker that loses its coordinator takes the job's files off the remote",
   await expect(run(() => (dispatch.answer = () => "gone"))).rejects.toThrow("moved on");
 
   expect(remote.git("for-each-ref", "refs/tenon")).toBe("");
+});
+
+test("a large entry is sent once, however many calls are made meanwhile", async () => {
+  const { scope } = await (await bootFixture()).session();
+  const sent = [];
+  async function call(name, _input, batch) {
+    sent.push(...(batch?.entries ?? []).filter(({ entry }) => entry.customType === "large"));
+    await setImmediate();
+    return name === "open" ? [] : undefined;
+  }
+  const reporter = new Reporter({ call }, scope, {}, async () => ({}));
+  onTestFinished(() => reporter.close());
+  const thread = await (await scope.load(Threads)).open(scope, { role: "worker", label: "worker" });
+  thread.append({ type: "custom", customType: "large", data: "x".repeat(200_000) });
+
+  await Promise.all([1, 2, 3].map(() => reporter.call("report", null)));
+
+  expect(sent.length).toBe(1);
 });

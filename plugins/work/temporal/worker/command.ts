@@ -45,12 +45,10 @@ async function attempt(
     if (activity.cancellationDetails?.cancelRequested) throw new CancelledFailure("It was stopped.");
     if (link.lost.aborted || activity.cancellationSignal.aborted) return false;
     // A new error, since Temporal would store the stack and the causes of the real one.
-    throw temporal
-      .library("client")
-      .ApplicationFailure.create({
-        message: `On the worker ${hostname()}: ${message}`,
-        nonRetryable: !PASSING.has(codeOf(error) ?? ""),
-      });
+    throw temporal.library("client").ApplicationFailure.create({
+      message: `On the worker ${hostname()}: ${message}`,
+      nonRetryable: !PASSING.has(codeOf(error) ?? ""),
+    });
   } finally {
     clearInterval(beat);
   }

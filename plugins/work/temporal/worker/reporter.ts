@@ -7,6 +7,7 @@ import { CallWrappers, type CallWrapper } from "tenon/plugin-api/models";
 import { Sessions, type SessionLog } from "tenon/plugin-api/sessions";
 import type { Activity } from "tenon/plugin-api/task-executor";
 import { Thread } from "tenon/plugin-api/threads";
+import { MAX_CHARACTERS } from "../pieces.ts";
 import type { Batch, Calls, Files, InputOf, Settlement } from "../protocol.ts";
 import type { Link } from "./link.ts";
 
@@ -26,6 +27,7 @@ export class Reporter {
   #files: Files;
   #activity: Activity | undefined;
   #serial = 0;
+  #isTicking = false;
   #reportedAt = Date.now();
 
   /** It reports on all threads under `scope`. */
@@ -46,7 +48,7 @@ export class Reporter {
 
   async call<Name extends keyof Calls>(name: Name, input: InputOf<Name>): Promise<ReturnType<Calls[Name]>> {
     this.#reportedAt = Date.now();
-    const [batch, acknowledge] = await this.#inTurn(() => this.#batch(name !== "admit")).catch((error: unknown) =>
+    const [batch, acknowledge] = await this.#inTurn(() => this.#smallBatch(name !== "admit")).catch((error: unknown) =>
       Promise.reject(this.#link.fail(error)),
     );
     const value = await this.#link.call(name, input, batch);
@@ -67,6 +69,15 @@ export class Reporter {
     );
   }
 
+  /** A large one goes ahead, alone. Otherwise each call made meanwhile would send it again, and slow it further. */
+  async #smallBatch(isChange: boolean): Promise<[Batch, acknowledge: () => void]> {
+    const [batch, acknowledge] = await this.#batch(isChange);
+    if (JSON.stringify(batch).length <= MAX_CHARACTERS) return [batch, acknowledge];
+    await this.#link.call("report", null, batch);
+    acknowledge();
+    return this.#batch(false);
+  }
+
   /** The files are read after the entries, and only if something may have changed them. */
   async #batch(isChange: boolean): Promise<[Batch, acknowledge: () => void]> {
     const [entries, settlements, activity] = [this.#unreported(), [...this.#settlements], this.#activity];
@@ -82,10 +93,14 @@ export class Reporter {
   }
 
   #tick(): void {
+    if (this.#isTicking) return;
     const quiet = Date.now() - this.#reportedAt;
     const hasNews = this.#settlements.size + this.#unreported().length > 0;
-    if (hasNews ? quiet >= ENTRIES_MS : this.#activity && quiet >= ACTIVITY_MS)
-      this.call("report", null).catch(() => {});
+    if (!(hasNews ? quiet >= ENTRIES_MS : this.#activity && quiet >= ACTIVITY_MS)) return;
+    this.#isTicking = true;
+    void this.call("report", null)
+      .catch(() => {})
+      .finally(() => (this.#isTicking = false));
   }
 
   /** A thread's log is the coordinator's. Here it is only in memory. */
