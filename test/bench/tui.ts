@@ -52,6 +52,7 @@ const env = {
   PATH: process.env.PATH,
   HOME: cwd,
   TENON_HOME: join(cwd, "home"),
+  TENON_FIND_LOCAL_SERVERS: "0",
   TERM: "xterm-256color",
   COLORTERM: "truecolor",
 };
