@@ -1,5 +1,6 @@
 // Many streaming sessions through `tenon serve`, beside clients that leave or stop reading. Needs Linux.
-// Arguments: seconds (300), sessions (200). The model and the clients share this process, and so its clock.
+// Arguments: seconds (300), clients (200), and the turns after which a client starts a new session (10).
+// The model and the clients share this process, and so its clock.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
@@ -13,7 +14,7 @@ import Database from "better-sqlite3";
 import { linesOf } from "tenon/plugin-api/kit/json-lines";
 import { chatChunk } from "../../fixtures/model/wires/chat.ts";
 
-const [SECONDS = 300, SESSIONS = 200] = process.argv.slice(2).map(Number);
+const [SECONDS = 300, SESSIONS = 200, TURNS = 10] = process.argv.slice(2).map(Number);
 const [CHUNKS, CHUNK_MS] = [150, 33];
 const latency = { request: createHistogram(), chunk: createHistogram() };
 const record = (histogram, since) => histogram.record(Math.max(1, Math.round((performance.now() - since) * 1000)));
@@ -72,21 +73,23 @@ async function post(content, headers = {}) {
 
 const end = performance.now() + SECONDS * 1000;
 
-async function converse(session, delay) {
-  await sleep(delay);
-  let turn = 0;
-  for (; performance.now() < end; turn++) {
-    sentAt.set(session, performance.now());
-    let index = 0;
-    for await (const line of linesOf(await post(`${session} ${turn}`, { "x-session-id": session }))) {
-      const [, name, time] = /"content":"(\S+)@([\d.]+) "/.exec(line) ?? [];
-      if (!name) continue;
-      record(latency.chunk, Number(time));
-      if (name !== `${session}:${turn}:${index++}`) faults.push(`${session} got ${name}`);
-    }
-    if (index !== CHUNKS) faults.push(`${session} got ${index} chunks at turn ${turn}`);
+async function ask(session, turn) {
+  sentAt.set(session, performance.now());
+  let index = 0;
+  for await (const line of linesOf(await post(`${session} ${turn}`, { "x-session-id": session }))) {
+    const [, name, time] = /"content":"(\S+)@([\d.]+) "/.exec(line) ?? [];
+    if (!name) continue;
+    record(latency.chunk, Number(time));
+    if (name !== `${session}:${turn}:${index++}`) faults.push(`${session} got ${name}`);
   }
-  return turn;
+  if (index !== CHUNKS) faults.push(`${session} got ${index} chunks at turn ${turn}`);
+}
+
+async function converse(client, delay) {
+  await sleep(delay);
+  let count = 0;
+  for (; performance.now() < end; count++) await ask(`${client}-${Math.floor(count / TURNS)}`, count % TURNS);
+  return count;
 }
 
 async function misbehave(stayMs) {
