@@ -71,8 +71,8 @@ test("a missing file of the installation is named, and the cache can be cleared"
 });
 
 test("a cache that is a link is refused, and stays one", async () => {
-  const project = new Project({ "../shared/other": "", "../home/auth.json": "{}" });
-  symlinkSync(project.path("../shared"), project.path("../home/cache"));
+  const project = new Project({ "../elsewhere/other": "", "../home/auth.json": "{}" });
+  symlinkSync(project.path("../elsewhere"), project.path("../home/cache"));
   expect(await tenon(project, ["cache", "clear"])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("is a link to"),

@@ -57,7 +57,11 @@ const COMMANDS: Readonly<Record<string, Run>> = {
   },
   async reload(scope) {
     await new DaemonClient(scope).call("POST /api/daemon/reload");
-    printReport(scope, { reloaded: true }, "Reloaded. Work that is under way ends with the settings that it has.\n");
+    printReport(
+      scope,
+      { reloaded: true },
+      "Reloaded. Running agents keep their settings; runs in chat channels were stopped.\n",
+    );
   },
   "install-service": installService,
 };
